@@ -1,0 +1,157 @@
+// Package broker is the MCP server that acts for an agent with credentials that the agent never sees.
+// It guards what all tools share: only the tools that it was handed exist, each call leaves a receipt,
+// known secrets are taken out of replies, and sizes and rates are bounded. What a tool may do is for
+// the tool's own package to guard.
+package broker
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/time/rate"
+
+	"curfew/internal/broker/tool"
+)
+
+const instructions = "Curfew's broker acts outside the sandbox, with credentials that you never see. " +
+	"Use these tools in place of cloud command lines and ssh. Nobody is watching, so never wait for an answer."
+
+// Options is all that a broker can do. The zero value has no tools.
+type Options struct {
+	// Tools is called once, at the first connection. Of two tools with one name the first is kept.
+	Tools func() []tool.Tool
+	// Slow gives the tools that take time to find. It is called at most once: when a client lists
+	// the tools, or calls one that Tools didn't give. Its context ends when the broker is closed.
+	Slow func(context.Context) []tool.Tool
+	// Record keeps a receipt. If it fails, the reply is withheld.
+	Record func(Receipt) error
+	// Redact takes the secrets that Curfew knows out of text.
+	Redact func(string) string
+}
+
+// A Broker serves one set of tools to any number of connections.
+type Broker struct {
+	opts    Options
+	life    context.Context
+	end     context.CancelFunc
+	server  func() *mcp.Server
+	addSlow func()
+	rate    *rate.Limiter
+	running chan struct{}
+	// overRate keeps a flood of refused calls from becoming a flood of receipts.
+	overRate rate.Sometimes
+
+	mu    sync.Mutex
+	names map[string]bool
+}
+
+// New returns a broker. It does no work until the first connection.
+func New(opts Options) *Broker {
+	b := &Broker{
+		opts:     opts,
+		rate:     rate.NewLimiter(callsPerSecond, callBurst),
+		running:  make(chan struct{}, maxRunning),
+		names:    map[string]bool{},
+		overRate: rate.Sometimes{Interval: time.Second},
+	}
+	b.life, b.end = context.WithCancel(context.Background())
+	b.server = sync.OnceValue(b.build)
+	b.addSlow = sync.OnceFunc(func() {
+		if opts.Slow != nil {
+			b.add(b.server(), opts.Slow(b.life))
+		}
+	})
+	return b
+}
+
+// Close ends every connection, and returns when no tool is running.
+func (b *Broker) Close() error {
+	b.mu.Lock()
+	closed := b.life.Err() != nil
+	b.end()
+	b.mu.Unlock()
+	for i := 0; i < maxRunning && !closed; i++ {
+		b.running <- struct{}{}
+	}
+	return nil
+}
+
+// Handler serves MCP's streamable HTTP. It checks no identity: whoever can reach it has the tools.
+// Requests that a web page makes from another origin are refused.
+func (b *Broker) Handler() http.Handler {
+	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return b.server() },
+		&mcp.StreamableHTTPOptions{
+			Stateless:             true,
+			JSONResponse:          true,
+			MaxRequestBodyBytes:   MaxMessage,
+			CrossOriginProtection: http.NewCrossOriginProtection(),
+		})
+}
+
+func (b *Broker) build() *mcp.Server {
+	server := mcp.NewServer(&mcp.Implementation{Name: "curfew", Version: "1"}, &mcp.ServerOptions{
+		Instructions: instructions,
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+	})
+	server.AddReceivingMiddleware(b.receive)
+	if b.opts.Tools != nil {
+		b.add(server, b.opts.Tools())
+	}
+	return server
+}
+
+// receive finds the slow tools when they are first needed, and records calls to tools that don't exist.
+func (b *Broker) receive(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		call, isCall := req.(*mcp.CallToolRequest)
+		isCall = isCall && call.Params != nil
+		if method == "tools/list" || isCall && !b.has(call.Params.Name) {
+			b.addSlow()
+		}
+		if isCall && !b.has(call.Params.Name) && b.rate.Allow() {
+			b.record(Receipt{Tool: call.Params.Name, Verdict: Deny, Rule: ruleUnknown, Detail: "there is no such tool"})
+		}
+		return next(ctx, method, req)
+	}
+}
+
+func (b *Broker) has(name string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.names[name]
+}
+
+func (b *Broker) add(server *mcp.Server, tools []tool.Tool) {
+	for _, t := range tools {
+		if err := b.addOne(server, t); err != nil {
+			b.record(Receipt{Tool: t.Name, Verdict: Deny, Rule: ruleUnusable, Detail: err.Error()})
+		}
+	}
+}
+
+func (b *Broker) addOne(server *mcp.Server, t tool.Tool) (err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.names[t.Name] {
+		return fmt.Errorf("another tool has this name")
+	}
+	defer func() { // The SDK panics at a bad schema, and schemas also come from other servers.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	server.AddTool(&mcp.Tool{
+		Name:        t.Name,
+		Description: b.redact(t.Description),
+		InputSchema: t.Schema,
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: t.ReadOnly},
+	}, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return b.call(ctx, t, req.Params.Arguments), nil
+	})
+	b.names[t.Name] = true
+	return nil
+}
