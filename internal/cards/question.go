@@ -1,0 +1,22 @@
+package cards
+
+import (
+	"strings"
+
+	"curfew/internal/text"
+)
+
+// Question returns the card for an agent's own question. The same question of one run gets one card.
+func Question(run, from, question string, choices []string) Card {
+	question = strings.TrimSpace(question)
+	first, _, _ := strings.Cut(question, "\n")
+	c := Card{
+		Kind: KindAsk, Key: run + " " + question, Run: run, From: from, Choices: choices, Undoable: true,
+		Title:  text.Cut(strings.TrimSpace(first), MaxTitle),
+		Effect: "Your answer is saved for the agent to read. Nothing else happens.",
+	}
+	if c.Title != question {
+		c.Body = question
+	}
+	return c
+}

@@ -1,0 +1,65 @@
+// Package config reads the user's one settings file. It never reads a setting from a project, and it refuses
+// what it doesn't understand. What a setting permits is left to the part that uses it.
+package config
+
+import (
+	"cmp"
+	"fmt"
+)
+
+// Config is the settings in force: the defaults, then the file, then one profile.
+type Config struct {
+	Settings
+	// Profile is the name of the profile that was applied, or "".
+	Profile string
+	// file and overrides are the keys as written, kept to say where each setting came from.
+	file, overrides map[string]any
+}
+
+// Settings is every section of the file. A profile may override any of them.
+type Settings struct {
+	Seal        Seal                  `toml:"seal"`
+	Network     Network               `toml:"network"`
+	Credentials map[string]Credential `toml:"credentials"`
+	Bounds      Bounds                `toml:"bounds"`
+	GitHub      GitHub                `toml:"github"`
+	Cloud       Cloud                 `toml:"cloud"`
+	Verbs       map[string]Verb       `toml:"verbs"`
+	Rules       Rules                 `toml:"rules"`
+	Serve       Serve                 `toml:"serve"`
+	Triage      Triage                `toml:"triage"`
+	Mesh        Mesh                  `toml:"mesh"`
+}
+
+// Default returns the settings of a user with no file.
+func Default() *Config {
+	return &Config{Settings: Settings{
+		Seal:    defaultSeal(),
+		Network: defaultNetwork(),
+		Bounds:  defaultBounds(),
+		GitHub:  defaultGitHub(),
+		Serve:   defaultServe(),
+		Triage:  defaultTriage(),
+		Mesh:    defaultMesh(),
+	}}
+}
+
+// Check makes the settings canonical, and reports the first that is wrong. Call it again after changing any.
+func (s *Settings) Check(paths Paths) error {
+	return cmp.Or(
+		s.Seal.check(paths),
+		s.checkNetwork(),
+		s.Bounds.check(),
+		s.GitHub.check(),
+		s.checkBroker(),
+		s.Rules.check(),
+		s.Serve.check(),
+		s.Triage.check(),
+		s.Mesh.check(),
+	)
+}
+
+// invalid says what is wrong with a key's value, and what would be right.
+func invalid(key string, value any, want string) error {
+	return fmt.Errorf("%s = %q: %s", key, fmt.Sprint(value), want)
+}

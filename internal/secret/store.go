@@ -1,0 +1,103 @@
+package secret
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/zalando/go-keyring"
+
+	"curfew/internal/disk"
+	"curfew/internal/fault"
+)
+
+const (
+	service = "curfew"
+	// keyringTimeout ends the wait on an unlock prompt that nobody answers.
+	keyringTimeout = 20 * time.Second
+	maxName        = 100
+)
+
+// ErrNotFound means that no secret has that name.
+var ErrNotFound = errors.New("no such secret")
+
+// Store keeps named secrets in the system's keyring or, where there is none, in files that only the user can read.
+type Store struct {
+	// Dir is Curfew's state folder.
+	Dir string
+}
+
+// Set stores v under name. It returns the path of the file that holds it, or "" when the keyring does.
+func (s Store) Set(name string, v Value) (file string, err error) {
+	if file, err = s.file(name); err != nil {
+		return "", err
+	}
+	// A file, once made, stays the secret's place: Get prefers it, so a newer one in the keyring would be missed.
+	if _, err := os.Stat(file); err != nil {
+		if _, err := withKeyring(func() (string, error) { return "", keyring.Set(service, name, v.Reveal()) }); err == nil {
+			return "", nil
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return "", err
+	}
+	return file, disk.WriteFile(file, []byte(v.Reveal()), 0o600)
+}
+
+// Get returns the secret stored under name, or an error that wraps ErrNotFound.
+func (s Store) Get(name string) (Value, error) {
+	file, err := s.file(name)
+	if err != nil {
+		return Value{}, err
+	}
+	data, err := os.ReadFile(file)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return New(string(data)), err
+	}
+	stored, err := withKeyring(func() (string, error) { return keyring.Get(service, name) })
+	if errors.Is(err, errLocked) {
+		return Value{}, fault.Hint(err, "unlock the keyring, then try again")
+	}
+	if err != nil {
+		return Value{}, fault.Hint(fmt.Errorf("keyring:%s: %w", name, ErrNotFound), "store it with: curfew secret set "+name)
+	}
+	return New(stored), nil
+}
+
+func (s Store) file(name string) (string, error) {
+	const allowed = "abcdefghijklmnopqrstuvwxyz0123456789-_.@"
+	lower := strings.ToLower(name)
+	if name == "" || len(name) > maxName || name[0] == '.' || strings.Trim(lower, allowed) != "" {
+		return "", fault.New(fmt.Sprintf("%q can't name a secret", name), "use up to 100 letters, digits and - _ . @")
+	}
+	return filepath.Join(s.Dir, "secrets", lower), nil
+}
+
+var errLocked = errors.New("the keyring did not answer")
+
+func withKeyring(call func() (string, error)) (string, error) {
+	// With no session bus the library would start one, and leave it running.
+	if runtime.GOOS == "linux" && os.Getenv("DBUS_SESSION_BUS_ADDRESS") == "" {
+		return "", keyring.ErrUnsupportedPlatform
+	}
+	type result struct {
+		value string
+		err   error
+	}
+	done := make(chan result, 1)
+	go func() {
+		value, err := call()
+		done <- result{value, err}
+	}()
+	select {
+	case r := <-done:
+		return r.value, r.err
+	case <-time.After(keyringTimeout):
+		return "", errLocked
+	}
+}
