@@ -69,3 +69,17 @@ func Command(args []string) string {
 func needsQuotes(r rune) bool {
 	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./:=@%+,", r)
 }
+
+// JSON returns an encoded JSON document with the same value, in which nothing can drive a terminal.
+// Encoders escape only the controls below the space.
+func JSON(document string) string {
+	var b strings.Builder
+	for _, r := range document {
+		if r > ' ' && steers(r) {
+			fmt.Fprintf(&b, `\u%04x`, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}

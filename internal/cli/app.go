@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"io"
+	"os"
+
+	"curfew/internal/actions"
+	"curfew/internal/cards"
+	"curfew/internal/config"
+	"curfew/internal/disk"
+	"curfew/internal/ledger"
+	"curfew/internal/secret"
+)
+
+// App is what every command shares. It opens nothing until a command asks.
+type App struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// WantJSON is the --json flag.
+	WantJSON bool
+
+	started bool
+	ledger  *ledger.Ledger
+}
+
+// Sealed reports whether this process is inside a seal.
+func (a *App) Sealed() bool { return os.Getenv("CURFEW_BROKER") != "" }
+
+// Config returns the settings in force in the working folder.
+func (a *App) Config() (*config.Config, error) { return a.ConfigFor("") }
+
+// ConfigFor is Config with a profile chosen by name.
+func (a *App) ConfigFor(profile string) (*config.Config, error) {
+	paths, err := config.Locate()
+	if err != nil {
+		return nil, err
+	}
+	return config.Load(paths, disk.Resolve("."), profile)
+}
+
+// Ledger returns the ledger, which stays open until the command ends.
+func (a *App) Ledger() (*ledger.Ledger, error) {
+	if a.ledger != nil {
+		return a.ledger, nil
+	}
+	paths, err := config.Locate()
+	if err != nil {
+		return nil, err
+	}
+	a.ledger, err = ledger.Open(paths.State)
+	return a.ledger, err
+}
+
+// Env returns the paths, the ledger, the cards and the secrets.
+func (a *App) Env() (env actions.Env, err error) {
+	if env.Paths, err = config.Locate(); err != nil {
+		return env, err
+	}
+	if env.Ledger, err = a.Ledger(); err != nil {
+		return env, err
+	}
+	env.Secrets = secret.Store{Dir: env.Paths.State}
+	env.Cards, err = cards.OpenStore(env.Ledger)
+	return env, err
+}
+
+func (a *App) close() error {
+	if a.ledger == nil {
+		return nil
+	}
+	return a.ledger.Close()
+}

@@ -1,0 +1,130 @@
+// Package cli turns a command line into calls on the other packages, and their results into text.
+// Each command has a file, which registers it. No decision about safety is made here.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"curfew/internal/fault"
+	"curfew/internal/text"
+)
+
+// The exit codes of every command but run.
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+var commands []func(*App) *cobra.Command
+
+func register(command func(*App) *cobra.Command) { commands = append(commands, command) }
+
+// Main runs one command line, and returns its exit code.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	app := &App{Stdin: stdin, Stdout: stdout, Stderr: stderr}
+	root := Root(app)
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(context.Background())
+	if closeErr := app.close(); err == nil {
+		err = closeErr
+	}
+	if err == nil {
+		return 0
+	}
+	code := exitFailure
+	if exit, ok := errors.AsType[exitError](err); ok {
+		code, err = exit.code, exit.err
+	} else if !app.started {
+		code = exitUsage
+	}
+	if err != nil {
+		app.Warn(fault.Hint(err, "see: "+cmd.CommandPath()+" --help"))
+	}
+	return code
+}
+
+// Root returns the whole tree of commands.
+func Root(app *App) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "curfew",
+		Short:         "Run AI agents unattended, and sleep",
+		Example:       "  curfew run -- claude --dangerously-skip-permissions -p \"fix the failing test\"\n  curfew report",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetIn(app.Stdin)
+	root.SetOut(app.Stdout)
+	root.SetErr(app.Stderr)
+	root.PersistentFlags().BoolVar(&app.WantJSON, "json", false, "print data as JSON")
+	for _, command := range commands {
+		root.AddCommand(command(app))
+	}
+	prepare(app, root)
+	return root
+}
+
+// prepare makes each command note that its arguments were accepted, and refuse inside a seal if it is for people.
+func prepare(app *App, cmd *cobra.Command) {
+	run := cmd.RunE
+	if run == nil && cmd.HasParent() {
+		cmd.Args = cobra.NoArgs
+		run = func(cmd *cobra.Command, _ []string) error {
+			return usageError(errors.New(cmd.Name()+" needs a subcommand"), subcommands(cmd))
+		}
+	}
+	if run != nil {
+		_, forPeople := cmd.Annotations[peopleOnlyMark]
+		cmd.Hidden = cmd.Hidden || forPeople && app.Sealed()
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			app.started = true
+			if forPeople && app.Sealed() {
+				return errSealed(cmd.CommandPath())
+			}
+			return run(cmd, args)
+		}
+	}
+	for _, sub := range cmd.Commands() {
+		prepare(app, sub)
+	}
+}
+
+func subcommands(cmd *cobra.Command) string {
+	var names []string
+	for _, sub := range cmd.Commands() {
+		if sub.IsAvailableCommand() {
+			names = append(names, sub.Name())
+		}
+	}
+	return "choose one of: " + strings.Join(names, ", ")
+}
+
+const peopleOnlyMark = "people-only"
+
+// peopleOnly marks a command that doesn't exist inside a seal.
+func peopleOnly(cmd *cobra.Command) *cobra.Command {
+	cmd.Annotations = map[string]string{peopleOnlyMark: ""}
+	return cmd
+}
+
+func errSealed(what string) error {
+	return fault.New(text.Line(what)+" is for people only, and doesn't exist inside a seal", `to put a question to the person: curfew ask "QUESTION"`)
+}
+
+type exitError struct {
+	code int
+	err  error
+}
+
+func (e exitError) Error() string { return fmt.Sprintf("exit code %d: %v", e.code, e.err) }
+
+// exitWith ends the command with that code. A nil err prints nothing.
+func exitWith(code int, err error) error { return exitError{code, err} }
+
+// usageError ends the command as wrongly used.
+func usageError(err error, hint string) error { return exitWith(exitUsage, fault.Hint(err, hint)) }

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"golang.org/x/term"
+
+	"curfew/internal/fault"
+	"curfew/internal/text"
+)
+
+// Say prints Curfew's own words on stderr. No part of them can drive the terminal.
+func (a *App) Say(format string, args ...any) {
+	fmt.Fprintln(a.Stderr, "curfew: "+strings.ReplaceAll(text.Block(fmt.Sprintf(format, args...)), "\n", "\n  "))
+}
+
+// Hint prints a next step on stderr.
+func (a *App) Hint(format string, args ...any) {
+	fmt.Fprintln(a.Stderr, "hint: "+strings.ReplaceAll(text.Block(fmt.Sprintf(format, args...)), "\n", "\n  "))
+}
+
+// Warn prints an error and its next step.
+func (a *App) Warn(err error) {
+	a.Say("%s", strings.TrimSpace(err.Error()))
+	if hint := fault.HintOf(err); hint != "" {
+		a.Hint("%s", hint)
+	}
+}
+
+// JSON prints v on stdout.
+func (a *App) JSON(v any) error {
+	var b strings.Builder
+	encoder := json.NewEncoder(&b)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
+		return err
+	}
+	_, err := io.WriteString(a.Stdout, text.JSON(b.String()))
+	return err
+}
+
+// Table prints rows on stdout in columns, each cell as one safe line.
+func (a *App) Table(rows [][]string) error {
+	w := tabwriter.NewWriter(a.Stdout, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = text.Line(cell)
+		}
+		fmt.Fprintln(w, strings.Join(cells, "\t"))
+	}
+	return w.Flush()
+}
+
+// AtTerminal reports whether a person can be asked: input is a terminal.
+func (a *App) AtTerminal() bool { return isTerminal(a.Stdin) }
+
+func isTerminal(stream any) bool {
+	f, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}
+
+// Confirm asks a question at the terminal. With no terminal, or anything but a yes, it is false.
+func (a *App) Confirm(question string) bool {
+	if !a.AtTerminal() {
+		return false
+	}
+	fmt.Fprintf(a.Stderr, "%s [y/N] ", text.Line(question))
+	line, _ := bufio.NewReader(a.Stdin).ReadString('\n')
+	answer := strings.ToLower(strings.TrimSpace(line))
+	return answer == "y" || answer == "yes"
+}
+
+// Progress shows one status line on a terminal, in place of the last, and nothing in a pipe. "" clears it.
+func (a *App) Progress(status string) {
+	if isTerminal(a.Stderr) {
+		fmt.Fprint(a.Stderr, "\r\x1b[K"+text.Cut(text.Line(status), 78))
+	}
+}
