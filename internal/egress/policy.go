@@ -107,7 +107,7 @@ func (p *Policy) add(s string, v Verdict) error {
 func (p *Policy) Has(preset string) bool { return slices.Contains(p.presets, preset) }
 
 // Decide says how traffic to t is treated. No entry takes a model API past the gate,
-// or a GitHub host past the clamp while @github is on.
+// or a write to GitHub past the clamp.
 func (p *Policy) Decide(t Target) Verdict {
 	if p.denied(t) {
 		return Verdict{Deny, RuleDeny}
@@ -121,6 +121,8 @@ func (p *Policy) Decide(t Target) Verdict {
 		return Verdict{Model, own.Rule}
 	case p.Has(GitHubPreset) && listed(GitHubHosts(), t):
 		return Verdict{GitHub, GitHubPreset}
+	case own.Mode > Read && listed(GitHubHosts(), t):
+		return Verdict{GitHub, own.Rule}
 	case own.Mode != Deny:
 		return own
 	case p.Has(Docs) && listed(docsHosts(), t):
