@@ -1,0 +1,228 @@
+package rules
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// gitCommands are git's own. Any other word may be an alias, which could do anything.
+const gitCommands = `add am annotate apply archive bisect blame branch bugreport bundle cat-file check-attr check-ignore
+	check-ref-format checkout checkout-index cherry cherry-pick clean clone commit commit-tree config count-objects
+	describe diff diff-files diff-index diff-tree difftool fetch for-each-ref format-patch fsck gc grep hash-object help
+	init lfs log ls-files ls-remote ls-tree maintenance merge merge-base merge-tree mv name-rev notes pull push
+	range-diff read-tree rebase reflog remote repack rerere reset restore rev-list rev-parse revert rm shortlog show
+	show-branch show-ref sparse-checkout stash status submodule switch symbolic-ref tag update-index update-ref var
+	verify-commit verify-tag version whatchanged worktree write-tree`
+
+// gitValued lists the flags whose value is free text or a pattern, in the subcommands that have no list of their own.
+const gitValued = `-m -F -S -G -e --message --file --grep --author --format --pretty --exclude --exec --output
+	--upload-pack --receive-pack --extcmd`
+
+func git(j *judge, c call) (Rule, string) {
+	defer j.fork()()
+	global := parseLeading(c.args, "-C -c --git-dir --work-tree --namespace --config-env")
+	for _, dir := range global.values("-C") {
+		j.dir = j.resolve(dir)
+	}
+	for _, setting := range global.values("-c") {
+		key, value, _ := strings.Cut(setting, "=")
+		j.gitSetting(key, value)
+	}
+	j.hitIf(global.has("--config-env") || strings.Join(global.values("--exec-path"), "") != "", unknowable)
+	name, args := global.operand(0), global.from(1)
+	j.hitIf(hasHole(name), unknowable)
+	if slices.Equal(args, []string{"--help"}) || slices.Equal(args, []string{"-h"}) {
+		return gitFamily, listing
+	}
+	j.gitCommand(name, args)
+	switch {
+	case name != "" && !among(gitCommands, name):
+		return noRule, opaque
+	case name == "rev-parse" && slices.Contains(args, "--show-toplevel"):
+		return gitFamily, j.dir + "/" + someName + "\n"
+	}
+	return gitFamily, listing
+}
+
+func (j *judge) gitCommand(name string, args []string) {
+	o := parseOptions(args, gitValued)
+	for _, line := range o.values("--exec --upload-pack --receive-pack --extcmd") {
+		j.child(line, "")
+	}
+	j.write(o.values("--output")...)
+	switch name {
+	case "push":
+		j.gitPush(parseOptions(args, "-o --push-option --repo --exec --receive-pack"))
+	case "reset":
+		j.gitReset(o)
+	case "checkout":
+		j.gitCheckout(parseOptions(args, "-b -B --orphan"))
+	case "switch":
+		o = parseOptions(args, "-c -C --create --force-create")
+		j.hitIf(o.hasShortened("-f --force --discard-changes"), discard)
+		j.hitIf(o.has("-C --force-create"), dropHistory)
+	case "restore":
+		o = parseOptions(args, "-s --source")
+		j.hitIf(!o.has("-S --staged") || o.hasShortened("-W --worktree"), discard)
+	case "clean":
+		j.hitIf(!o.has("-n --dry-run") || o.has("--no-dry-run"), discard)
+	case "rm":
+		j.hitIf(o.hasShortened("-f --force") && !o.has("--cached -n --dry-run"), discard)
+		j.move(o.operands...)
+	case "mv":
+		j.move(o.operands...)
+	case "config":
+		j.gitConfig(parseOptions(args, "-f --file --type"))
+	case "credential", "credential-store", "credential-cache", "credential-osxkeychain", "credential-manager":
+		j.hitIf(among("fill get", o.operand(0)), credentials)
+	default:
+		j.gitDrops(name, parseOptions(args, ""))
+		j.gitRuns(name, args)
+		j.gitShows(name, o)
+	}
+}
+
+func (j *judge) gitPush(o options) {
+	forced := o.has("-f --force") || o.hasShortened("--mirror") ||
+		slices.ContainsFunc(o.operands, func(ref string) bool { return strings.HasPrefix(ref, "+") })
+	j.hitIf(forced && !o.has("-n --dry-run"), forcePush)
+	j.hitIf(forced || o.hasShortened("-d --delete --prune --force-with-lease") ||
+		slices.ContainsFunc(o.operands, func(ref string) bool { return len(ref) > 1 && ref[0] == ':' }), rewriteRemote)
+	j.hitIf(o.mayHideFlag(), unknowable)
+}
+
+func (j *judge) gitReset(o options) {
+	hard := o.hasShortened("--hard")
+	j.hitIf(hard && slices.ContainsFunc(o.operands, isRemoteRef), resetRemote)
+	j.hitIf(hard || o.has("--merge"), discard)
+	j.hitIf(o.mayHideFlag() && !o.has("--soft --mixed"), unknowable)
+}
+
+// isRemoteRef goes by convention, since the list of remotes is in a file.
+func isRemoteRef(ref string) bool {
+	lower := strings.ToLower(ref)
+	if strings.Contains(lower, "@{u") || strings.Contains(lower, "@{push}") {
+		return true
+	}
+	if i := strings.IndexAny(lower, "~^@"); i >= 0 {
+		lower = lower[:i]
+	}
+	first, rest, _ := strings.Cut(strings.TrimPrefix(lower, "refs/"), "/")
+	return among("origin upstream remotes fetch_head", first) ||
+		among("main master trunk head develop", rest) && !among("heads tags feature feat fix backup", first)
+}
+
+func (j *judge) gitCheckout(o options) {
+	namesPaths := o.dashes >= 0 && len(o.operands) > o.dashes || len(o.operands) > 1 ||
+		len(o.operands) == 1 && !o.has("-b -B -t --track --orphan --detach") && looksLikePath(o.operand(0))
+	j.hitIf(namesPaths || o.hasShortened("-f -p --force --patch --ours --theirs --pathspec-from-file"), discard)
+	j.hitIf(o.has("-B"), dropHistory)
+	j.hitIf(o.mayHideFlag() && !o.has("-b"), unknowable)
+}
+
+// looksLikePath tells src/router.go from release/2.x and v1.2.3.
+func looksLikePath(word string) bool {
+	base := path.Base(word)
+	ending := strings.TrimPrefix(path.Ext(base), ".")
+	return strings.HasPrefix(base, ".") || strings.HasSuffix(word, "/") || strings.ContainsAny(unmarkGlobs(word), "*?:") ||
+		strings.HasPrefix(word, ".") || path.IsAbs(word) || among("Makefile Dockerfile Gemfile LICENSE README src lib", base) ||
+		ending != "" && ending != "x" && ending[0] >= 'A' && isPlain(ending, "")
+}
+
+// gitDrops judges the subcommands that throw away something saved.
+func (j *judge) gitDrops(name string, o options) {
+	verb := o.operand(0)
+	switch name {
+	case "stash":
+		j.hitIf(among("drop clear", verb), dropHistory)
+		j.hitIf(hasHole(verb) && len(o.flags) == 0, unknowable)
+	case "branch":
+		j.hitIf(o.hasShortened("-D -f --force"), dropHistory)
+	case "tag":
+		j.hitIf(o.hasShortened("-d -f --delete --force"), dropHistory)
+	case "reflog":
+		j.hitIf(among("expire delete drop", verb), dropHistory)
+	case "gc":
+		j.hitIf(o.has("--prune"), dropHistory)
+	case "update-ref":
+		j.hitIf(o.has("-d --stdin"), dropHistory)
+	case "prune", "filter-branch", "filter-repo":
+		j.hit(dropHistory)
+	case "worktree", "submodule":
+		j.hitIf(among("remove deinit update", verb) && o.hasShortened("-f --force"), discard)
+	case "checkout-index", "read-tree":
+		j.hitIf(o.has("-f --force --reset"), discard)
+	}
+}
+
+// gitRuns judges the subcommands that run a command of the caller's.
+func (j *judge) gitRuns(name string, args []string) {
+	switch name {
+	case "rebase", "difftool":
+		for _, line := range parseOptions(args, "-x").values("-x") {
+			j.child(line, "")
+		}
+	case "bisect":
+		if len(args) > 0 && args[0] == "run" {
+			j.run(args[1:], "")
+		}
+	case "submodule":
+		if i := slices.Index(args, "foreach"); i >= 0 {
+			j.child(strings.Join(parseLeading(args[i+1:], "").operands, " "), "")
+		}
+	}
+}
+
+// gitShows judges the subcommands that print a file, or put it in a commit.
+func (j *judge) gitShows(name string, o options) {
+	files := o.operands
+	switch {
+	case name == "add":
+		for _, file := range files {
+			j.hitIf(j.secrecy(j.resolve(file)) == secret, nearSecret)
+		}
+		return
+	case name == "commit":
+		files = o.values("-F --file")
+	case name == "grep" && !o.has("-e"):
+		files = o.from(1)
+	case among("diff show", name) && o.has("--stat --name-only --name-status --quiet"),
+		!among("show diff blame annotate cat-file grep archive", name) && (name != "log" || !o.has("-p --patch")):
+		return
+	}
+	for _, file := range files {
+		if file = file[strings.LastIndex(file, ":")+1:]; !hasHole(file) {
+			j.read(file)
+		}
+	}
+}
+
+func (j *judge) gitConfig(o options) {
+	j.mention(o.values("-f --file")...)
+	if o.operand(0) == "set" {
+		o.operands = o.from(1)
+	}
+	if len(o.operands) > 1 && !o.has("--get --get-all --get-regexp --unset") {
+		j.gitSetting(o.operand(0), o.operand(1))
+	}
+}
+
+// gitSetting judges the settings that make git run a command, or make a plain push or clean destructive.
+func (j *judge) gitSetting(key, value string) {
+	key = strings.ToLower(key)
+	last := key[strings.LastIndex(key, ".")+1:]
+	switch {
+	case hasHole(key):
+		j.hit(unknowable)
+	case strings.HasPrefix(key, "alias.") && !strings.HasPrefix(value, "!"):
+		j.child("git "+value, "")
+	case strings.HasPrefix(value, "!"), strings.HasPrefix(key, "pager."),
+		among("pager editor sshcommand fsmonitor external textconv askpass cmd command clean smudge driver", last):
+		j.child(strings.TrimPrefix(value, "!"), "")
+	case last == "hookspath", strings.HasPrefix(key, "include"):
+		j.hit(systemFile)
+	case last == "mirror", last == "push" && strings.HasPrefix(value, "+"):
+		j.hit(rewriteRemote)
+	}
+}

@@ -1,0 +1,164 @@
+package rules
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+func services() map[string]program {
+	return map[string]program{
+		"curfew":    curfew,
+		"gh glab":   gh,
+		"curl wget": download,
+		`docker podman docker-compose kubectl oc helm terraform tofu pulumi aws az gcloud gsutil doctl fly flyctl heroku
+		vercel vagrant rclone restic zfs zpool prisma rails supabase`: infrastructure,
+		"psql mysql mariadb sqlite3 mongosh mongo redis-cli duckdb": database,
+		"dropdb dropuser userdel lvremove vgremove":                 func(*judge, call) (Rule, string) { return destroyData, "" },
+		"shutdown reboot halt poweroff":                             func(*judge, call) (Rule, string) { return systemFile, "" },
+		"security secret-tool pass op vault gpg":                    keyStore,
+		"systemctl launchctl journalctl pkill killall crontab":      system,
+		"ssh-add ssh-keygen ssh-keyscan ssh-copy-id sftp":           func(*judge, call) (Rule, string) { return noRule, listing },
+		"openssl": func(j *judge, c call) (Rule, string) {
+			j.read(parseOptions(c.args, "-in").values("-in")...)
+			return unknown(j, c)
+		},
+	}
+}
+
+// wideningFlags are the flags of `curfew run` that give the run more than the config does.
+const wideningFlags = `--allow --ro --rw --show --branch --env --publish --forward --backend --image --profile --apply
+	--timeout --max-turns --max-tokens --model --memory`
+
+func curfew(j *judge, c call) (Rule, string) {
+	lead := parseLeading(c.args, "--profile")
+	name, o := lead.operand(0), parseOptions(lead.from(1), "")
+	verb := o.operand(0)
+	j.hitIf(hasHole(name) || among("cards hook rules mesh service", name) && o.mayHideFlag(), unknowable)
+	switch {
+	case name == "run":
+		run := parseLeading(lead.from(1), wideningFlags+" --continue")
+		_, moved := j.vars["CURFEW_HOME"]
+		j.hitIf(run.has(wideningFlags) || lead.has(wideningFlags) || moved, peopleOnly)
+		j.hitIf(run.dashes < 0 && run.mayHideFlag(), unknowable)
+	case len(o.flags) == 1 && o.has("-h --help") && o.flags[0].value == "":
+	case among("purge apply allow login secret resume", name), name == "cards" && among("open answer", verb),
+		name == "hook" && verb == "uninstall", name == "rules" && o.has("--write"), name == "mesh" && among("invite join", verb):
+		j.hit(peopleOnly)
+	case name == "service" && verb == "uninstall":
+		j.hit(changeGuard)
+	case name == "trash":
+		j.move(o.operands...)
+	case name == "mesh" && among("send drop artifact", verb):
+		j.mentionPaths(o.from(2))
+		if verb != "send" {
+			j.read(o.from(2)...)
+		}
+	case name == "undo", name == "mesh" && verb == "revoke":
+		j.hit(nearGuard)
+	case among("serve gateway service", name) && verb != "status":
+		return noRule, listing
+	}
+	return curfewFamily, listing
+}
+
+func gh(j *judge, c call) (Rule, string) {
+	o := parseOptions(c.args, "-R -X -H -h -f -F -b --repo --method --hostname --body --title --body-file")
+	noun, verb := o.operand(0), o.operand(1)
+	switch {
+	case noun == "auth" && (among("token git-credential", verb) || o.has("-t --show-token")), noun == "config" && slices.ContainsFunc(o.operands, isSecretName):
+		return credentials, opaque
+	case among("delete delete-asset archive", verb), slices.Contains(o.values("-X --method"), "DELETE"):
+		return destroyData, ""
+	case noun == "repo" && verb == "sync" && o.has("--force"):
+		return rewriteRemote, ""
+	case among("view list diff status checks watch", verb), among("search status version", noun):
+		return gitFamily, listing
+	case noun == "gist":
+		j.read(o.from(2)...)
+	}
+	j.read(o.values("--body-file")...)
+	j.mention(c.args...)
+	return noRule, listing
+}
+
+func download(j *judge, c call) (Rule, string) {
+	valued, outputs := "-o -T -d -F -H -X -u -A --output --upload-file", "-o --output"
+	if c.name == "wget" {
+		valued, outputs = "-O --output-document --post-file --body-file", "-O --output-document"
+	}
+	o := parseOptions(c.args, valued)
+	j.write(o.values(outputs)...)
+	j.read(o.values("-T --upload-file --post-file --body-file")...)
+	for _, arg := range c.args {
+		if before, name, ok := strings.Cut(arg, "@"); ok && (before == "" || isFlag(before) || strings.HasSuffix(before, "=")) {
+			j.read(j.tilde(name))
+		}
+		if name, ok := strings.CutPrefix(arg, "file://"); ok {
+			j.read(name)
+		}
+	}
+	j.hitIf(slices.Contains(o.values("-X"), "DELETE"), destroyData)
+	return noRule, opaque
+}
+
+// infrastructure tools are in no allowed family. Their verbs that destroy are a real ask, whatever else allows the tool.
+func infrastructure(j *judge, c call) (Rule, string) {
+	o := parseOptions(c.args, scopeFlags)
+	verbs := o.operands[:min(len(o.operands), 4)]
+	if i := slices.IndexFunc(verbs, func(verb string) bool { return among("run exec get describe logs", verb) }); i >= 0 {
+		verbs = verbs[:i+1]
+	}
+	has := func(words string) bool {
+		return slices.ContainsFunc(verbs, func(verb string) bool { return among(words, verb) })
+	}
+	switch {
+	case has("print-access-token print-identity-token get-access-token export-credentials get-session-token get-secret-value"),
+		has("configure") && has("get") && slices.ContainsFunc(o.operands, isSecretName), has("config") && has("view") && o.has("--raw"):
+		j.hit(credentials)
+	case has("get") && among("secret secrets", o.operand(1)) && o.has("-o --output"):
+		j.hit(nearSecret)
+	case has("delete destroy prune purge uninstall rb forget reset db:drop db:reset"), o.has("-destroy --delete"),
+		has("rm") && (has("volume") || !among("docker podman docker-compose", c.name)), has("down") && o.has("-v --volumes"),
+		slices.ContainsFunc(verbs, func(v string) bool { return strings.HasPrefix(v, "delete-") || strings.HasPrefix(v, "terminate-") }):
+		j.hit(destroyData)
+	case has("rm"):
+		return noRule, listing
+	}
+	return unknown(j, c)
+}
+
+var destructiveQuery = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)\b(?:drop\s+(?:table|database|schema)|truncate\s|delete\s+from|flush(?:all|db)|dropDatabase|deleteMany)|\.drop\(`)
+})
+
+func database(j *judge, c call) (Rule, string) {
+	j.hitIf(destructiveQuery().MatchString(strings.Join(c.args, " ")+" "+c.input), destroyData)
+	j.mention(c.args...)
+	return noRule, listing
+}
+
+func keyStore(j *judge, c call) (Rule, string) {
+	j.hitIf(slices.ContainsFunc(c.args[:min(len(c.args), 3)], func(arg string) bool {
+		return among(`find-generic-password find-internet-password dump-keychain lookup show read get --export-secret-keys
+			--export-secret-subkeys --export-secret-key`, arg)
+	}), credentials)
+	return unknown(j, c)
+}
+
+func system(j *judge, c call) (Rule, string) {
+	o := parseOptions(c.args, "")
+	reads := c.name == "journalctl" && !o.has("--vacuum-time --vacuum-size --vacuum-files --rotate") ||
+		c.name == "crontab" && o.has("-l") ||
+		c.name == "systemctl" && among("status show cat is-active is-enabled is-failed list-units list-timers", o.operand(0))
+	switch {
+	case reads:
+		return readFamily, listing
+	case slices.ContainsFunc(o.operands, func(arg string) bool { return strings.Contains(arg, "curfew") }):
+		return changeGuard, ""
+	case among("crontab journalctl", c.name), among("reboot poweroff halt", o.operand(0)):
+		return systemFile, ""
+	}
+	return noRule, listing
+}
