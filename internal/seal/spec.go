@@ -3,6 +3,8 @@ package seal
 import (
 	"io"
 	"net/netip"
+	"slices"
+	"strings"
 )
 
 // Spec is all that a sealed command gets. Paths are absolute. Host paths have
@@ -18,7 +20,7 @@ type Spec struct {
 
 	// Command is looked up inside the seal, on the PATH of Env.
 	Command []string
-	// Env is the command's whole environment, as NAME=value.
+	// Env is the command's whole environment, as NAME=value. A later entry wins.
 	Env []string
 	// WorkDir is the working folder inside.
 	WorkDir string
@@ -45,6 +47,30 @@ type Spec struct {
 	Limits Limits
 }
 
+// Getenv returns a variable of the command's environment.
+func (s *Spec) Getenv(name string) string {
+	for _, entry := range slices.Backward(s.Env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// Environ returns Env with each name once.
+func (s *Spec) Environ() []string {
+	var env []string
+	seen := map[string]bool{}
+	for _, entry := range slices.Backward(s.Env) {
+		if name, _, _ := strings.Cut(entry, "="); !seen[name] {
+			seen[name] = true
+			env = append(env, entry)
+		}
+	}
+	slices.Reverse(env)
+	return env
+}
+
 // An Overlay is a staged folder: it reads as its layers, and writes go to Upper,
 // in the format of Linux's overlay file system with the option userxattr.
 type Overlay struct {
@@ -54,6 +80,7 @@ type Overlay struct {
 	Lower []string
 	// Upper and Work are folders on one file system. Work serves one seal only.
 	// Upper is not synced to disk: whoever needs that syncs it after Wait.
+	// With no Upper there is one Lower, which appears read-only and live.
 	Upper, Work string
 }
 
@@ -100,6 +127,11 @@ type Limits struct {
 	Memory int64
 	// Processes counts threads too, as the kernel does.
 	Processes int
-	// Disk is the bytes that the seal adds to its overlays, caches and home.
+	// Disk is the bytes that the seal holds in its upper layers, home and temporary folders.
 	Disk int64
+}
+
+// SystemFolders are what every seal that runs the host's programs shows, read-only.
+func SystemFolders() []string {
+	return []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/nix/store", "/gnu/store"}
 }

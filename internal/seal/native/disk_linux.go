@@ -1,0 +1,106 @@
+package native
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"curfew/internal/seal"
+)
+
+const (
+	// blockSize is the unit of st_blocks.
+	blockSize = 512
+	// minFileCost is charged for any file, so that empty ones can't use up the disk's inodes.
+	minFileCost = 4096
+	// maxReserve is the most that is kept free for the user, on a disk with less room than the bound.
+	maxReserve = 1 << 30
+)
+
+// A diskMeter measures what a seal has written. Walking is slow, so it walks
+// rarely until the disk's free space has dropped by as much as the bound.
+type diskMeter struct {
+	folders     []string
+	limit       int64
+	freeAtStart int64
+
+	walked   int64
+	lastWalk time.Time
+	walkTook time.Duration
+}
+
+func newDiskMeter(spec *seal.Spec) *diskMeter {
+	d := &diskMeter{folders: []string{spec.Scratch, spec.HomeDir}, lastWalk: time.Now()}
+	for _, overlay := range spec.Overlays {
+		if overlay.Upper != "" {
+			d.folders = append(d.folders, overlay.Upper)
+		}
+	}
+	d.freeAtStart = d.free()
+	if d.limit = spec.Limits.Disk; d.freeAtStart > 0 {
+		d.limit = min(d.limit, d.freeAtStart-min(d.freeAtStart/10, maxReserve))
+	}
+	return d
+}
+
+func (d *diskMeter) free() int64 {
+	var stat unix.Statfs_t
+	if unix.Statfs(d.folders[0], &stat) != nil {
+		return 0
+	}
+	return int64(stat.Bavail) * stat.Bsize
+}
+
+// hurry lets the next look walk at once, if the free space calls for it.
+func (d *diskMeter) hurry() { d.walkTook = 0 }
+
+// passed says whether the folders, with other bytes that they don't show, are over the bound.
+func (d *diskMeter) passed(other int64) bool {
+	if d.limit == 0 {
+		return false
+	}
+	dropped := d.freeAtStart - d.free()
+	rest := max(slowLook, restFactor*d.walkTook)
+	if dropped+other > d.limit {
+		rest = 4 * d.walkTook
+	}
+	if began := time.Now(); began.Sub(d.lastWalk) >= rest {
+		var whole bool
+		// An agent that closes its folders to the walk is charged all that the disk has lost.
+		if d.walked, whole = sizeOf(d.folders); !whole {
+			d.walked = max(d.walked, dropped)
+		}
+		d.lastWalk, d.walkTook = time.Now(), time.Since(began)
+	}
+	return d.walked+other > d.limit
+}
+
+func sizeOf(folders []string) (total int64, whole bool) {
+	whole = true
+	for _, folder := range folders {
+		_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+			var info fs.FileInfo
+			if err == nil {
+				info, err = entry.Info()
+			}
+			if err != nil {
+				whole = whole && errors.Is(err, fs.ErrNotExist)
+				return nil
+			}
+			if isWork, _ := filepath.Match("work*", entry.Name()); isWork && filepath.Dir(path) == folders[0] {
+				return fs.SkipDir // The kernel's, and always closed.
+			}
+			stat := info.Sys().(*syscall.Stat_t)
+			if entry.IsDir() {
+				stat.Nlink = 1
+			}
+			total += max(stat.Blocks*blockSize, minFileCost) / max(int64(stat.Nlink), 1)
+			return nil
+		})
+	}
+	return total, whole
+}

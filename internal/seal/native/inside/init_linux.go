@@ -1,0 +1,136 @@
+package inside
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+)
+
+func init() {
+	if len(os.Args) != 1 {
+		return
+	}
+	if os.Args[0] == IdleName {
+		unix.Exit(0)
+	}
+	if os.Args[0] == InitName && os.Getpid() == 1 {
+		_ = Send(ControlFD, run())
+		unix.Exit(0)
+	}
+}
+
+// run is the life of a seal. It returns the last message for the launcher.
+func run() Message {
+	// The agent may signal its init. Catching these, unlike ignoring them, isn't inherited.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM)
+	var group atomic.Int64
+	go obey(&group)
+
+	plan, err := build()
+	var pid int
+	if err == nil {
+		pid, err = start(plan)
+	}
+	if refused, ok := errors.AsType[*startError](err); ok {
+		return Message{Op: NotStarted, Value: refused.code, Text: refused.reason, FD: NoFD}
+	}
+	if err != nil {
+		return Message{Op: Failed, Text: err.Error(), FD: NoFD}
+	}
+	group.Store(int64(pid))
+	_ = Send(ControlFD, Message{Op: Started, FD: NoFD})
+	return Message{Op: Exited, Value: reap(pid, plan.hasTerminal()), FD: NoFD}
+}
+
+func build() (*Plan, error) {
+	var plan Plan
+	file := os.NewFile(PlanFD, "plan")
+	defer file.Close()
+	if err := gob.NewDecoder(file).Decode(&plan); err != nil {
+		return nil, fmt.Errorf("read the plan: %w", err)
+	}
+	if err := unix.Sethostname([]byte(Hostname)); err != nil {
+		return nil, fmt.Errorf("set the host name: %w", err)
+	}
+	if err := buildNetwork(&plan); err != nil {
+		return nil, err
+	}
+	umask := unix.Umask(0)
+	defer unix.Umask(umask)
+	if err := buildRoot(&plan); err != nil {
+		return nil, err
+	}
+	// From here nothing of init's, such as its descriptors, can be opened through /proc.
+	return &plan, unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+}
+
+func (p *Plan) hasTerminal() bool { return p.Terminal != [3]bool{} }
+
+// obey serves the launcher. When the launcher is gone, however it died, init
+// exits, and the kernel kills all that is left in the namespace.
+func obey(group *atomic.Int64) {
+	for {
+		m, err := Receive(ControlFD)
+		if err != nil {
+			unix.Exit(1)
+		}
+		switch m.Op {
+		case Signal:
+			if pid := int(group.Load()); pid != 0 && unix.Kill(-pid, unix.Signal(m.Value)) != nil {
+				_ = unix.Kill(pid, unix.Signal(m.Value)) // It left its group.
+			}
+		case Socket:
+			if fd, err := unix.Socket(m.Value, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0); err == nil {
+				_ = Send(m.FD, Message{Op: Socket, FD: fd})
+				unix.Close(fd)
+			}
+			unix.Close(m.FD)
+		}
+	}
+}
+
+// reap collects children until the command ends, kills the rest, and returns
+// the command's exit code once none is left.
+func reap(command int, terminal bool) int {
+	code := -1
+	for {
+		if code >= 0 {
+			_ = unix.Kill(-1, unix.SIGKILL)
+		}
+		var status unix.WaitStatus
+		pid, err := unix.Wait4(-1, &status, unix.WUNTRACED|unix.WALL, nil)
+		switch {
+		case errors.Is(err, unix.ECHILD):
+			return code
+		case err != nil || pid != command:
+		case status.Stopped():
+			// Ctrl-Z: there is no shell behind this terminal that could say "fg".
+			if terminal {
+				_ = unix.Kill(-command, unix.SIGCONT)
+			}
+		case status.Signaled():
+			code = 128 + int(status.Signal())
+		default:
+			code = status.ExitStatus()
+		}
+	}
+}
+
+// onSpentThread runs f on a thread that runs nothing after it, so that f may give
+// up what the rest of init keeps. The thread stays, since a child that it started
+// may have asked to die with it.
+func onSpentThread(f func() error) error {
+	done := make(chan error)
+	go func() {
+		runtime.LockOSThread()
+		done <- f()
+		select {}
+	}()
+	return <-done
+}

@@ -1,0 +1,155 @@
+package inside
+
+import (
+	"errors"
+	"path"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+func (b *builder) mountLayers(m Mount) error {
+	writable := m.Upper != Source{}
+	sources := m.Lower
+	if writable {
+		sources = append([]Source{m.Upper, m.Work}, m.Lower...)
+	}
+	var fds []int
+	defer func() { closeAll(fds) }()
+	for _, source := range sources {
+		fd, err := b.open(source)
+		if err != nil {
+			return err
+		}
+		fds = append(fds, fd)
+	}
+	lower := fds[len(fds)-len(m.Lower):]
+	// An overlay with no upper layer needs two lower ones.
+	if !writable || len(m.Hide)+len(m.Add) > 0 {
+		top, err := b.makeTopLayer(m, lower[0])
+		if err != nil {
+			return err
+		}
+		defer unix.Close(top)
+		lower = append([]int{top}, lower...)
+	}
+	attributes, options := readOnly, []string{"userxattr", "lowerdir=" + fdPaths(lower...)}
+	if writable {
+		// Without volatile, unmounting would sync the whole disk.
+		attributes, options = safe, append(options, "upperdir="+fdPaths(fds[0]), "workdir="+fdPaths(fds[1]), "volatile")
+	}
+	var mount int
+	create := func() (err error) {
+		mount, err = newMount("overlay", attributes, options...)
+		return err
+	}
+	var err error
+	if m.Unlisted {
+		err = createUnlisted(create, &mount, fds[:2])
+	} else {
+		err = create()
+	}
+	if err != nil {
+		return err
+	}
+	defer unix.Close(mount)
+	return attach(mount, b.root, m.Path)
+}
+
+// createUnlisted makes an overlay whose lower folders can't be listed. An overlay
+// opens its layers with the rights of whoever made it, for good. Landlock takes
+// listing from those rights, where no mode that the agent could change would.
+func createUnlisted(create func() error, mount *int, own []int) error {
+	err := onSpentThread(func() error {
+		if err := forbidListing(own); err != nil {
+			return err
+		}
+		return create()
+	})
+	if err != nil {
+		return err
+	}
+	if _, err := list(*mount, "."); !errors.Is(err, unix.EACCES) {
+		unix.Close(*mount)
+		return errors.New("this kernel lets the cache be listed")
+	}
+	return nil
+}
+
+// forbidListing lets this thread list, and move files between, only the given folders.
+func forbidListing(except []int) error {
+	const rights = unix.LANDLOCK_ACCESS_FS_READ_DIR | unix.LANDLOCK_ACCESS_FS_REFER
+	attr := unix.LandlockRulesetAttr{Handled_access_fs: rights}
+	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr.Handled_access_fs), 0)
+	if errno != 0 {
+		return errno
+	}
+	defer unix.Close(int(ruleset))
+	for _, dir := range except {
+		rule := unix.LandlockPathBeneathAttr{Allowed_access: rights, Parent_fd: int32(dir)}
+		_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
+		if errno != 0 {
+			return errno
+		}
+	}
+	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0, 0); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// makeTopLayer makes the layer that hides and adds files over the folder lower.
+func (b *builder) makeTopLayer(m Mount, lower int) (int, error) {
+	top, err := makeFolders(b.stage, b.newName())
+	if err != nil {
+		return NoFD, err
+	}
+	folders := map[string]bool{".": true}
+	note := func(name string) {
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			folders[dir] = true
+		}
+	}
+	for _, name := range m.Hide {
+		note(name)
+		err = errors.Join(err, makeWhiteout(top, name))
+	}
+	for name, data := range m.Add {
+		note(name)
+		err = errors.Join(err, makeFile(top, name, data, 0o644))
+	}
+	// A merged folder takes its mode and owner from the top layer, which must open nothing up.
+	for dir := range folders {
+		var real unix.Stat_t
+		if unix.Fstatat(lower, dir, &real, 0) == nil {
+			err = errors.Join(err, unix.Fchmodat(top, dir, real.Mode&0o777, 0))
+			_ = unix.Fchownat(top, dir, int(real.Uid), int(real.Gid), 0) // Fails for owners that the seal has no name for.
+		}
+	}
+	return top, err
+}
+
+func makeWhiteout(layer int, name string) error {
+	dir, err := makeFolders(layer, path.Dir(name))
+	if err != nil {
+		return err
+	}
+	defer unix.Close(dir)
+	return unix.Mknodat(dir, path.Base(name), unix.S_IFCHR, 0)
+}
+
+func fdPaths(fds ...int) string {
+	paths := make([]string, len(fds))
+	for i, fd := range fds {
+		paths[i] = "/proc/self/fd/" + strconv.Itoa(fd)
+	}
+	return strings.Join(paths, ":")
+}
+
+func closeAll(fds []int) {
+	for _, fd := range fds {
+		unix.Close(fd)
+	}
+}

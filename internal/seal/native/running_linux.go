@@ -1,0 +1,207 @@
+package native
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/netip"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"curfew/internal/seal"
+	"curfew/internal/seal/console"
+	"curfew/internal/seal/native/inside"
+)
+
+// running is a native seal.
+type running struct {
+	spec seal.Spec
+	init *exec.Cmd
+	// lastWords is init's stderr, which is empty unless it crashed.
+	lastWords bytes.Buffer
+	// control is init's lifeline: init exits when this end closes.
+	control   *os.File
+	listeners map[netip.AddrPort]net.Listener
+	names     net.PacketConn
+	terminal  *console.Terminal
+	pty       *os.File
+	pipes     *console.Pipes
+	watch     *watch
+
+	reaped, closed sync.Once
+	done           chan struct{}
+	exit           seal.Exit
+	err, closeErr  error
+}
+
+func (s *running) supervise() {
+	defer close(s.done)
+	// A launcher that a closed pipe killed would lose the report, and a stopped one would watch no bound.
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, unix.SIGPIPE, unix.SIGTSTP)
+	defer signal.Stop(caught)
+	go seal.ServeDNS(s.names)
+	defer s.pipes.Relay()()
+	if s.terminal != nil {
+		defer s.terminal.Relay(s.pty, s.resize)()
+	}
+	verdict := s.watch.start(s.kill)
+	if m, err := receive(s.control); err == nil && m.Op == inside.Exited {
+		s.exit.Code = m.Value
+	} else if err := s.died(); s.lastWords.Len() > 0 {
+		s.err = err
+	} else {
+		s.exit.Code = exitCode(s.init.ProcessState)
+	}
+	if s.exit.Bound = verdict(); s.exit.Bound != "" {
+		s.err = nil
+	}
+}
+
+// died waits for an init that ended without a word. The kernel lets it be
+// reaped only once all else in its namespace is dead.
+func (s *running) died() error {
+	s.reaped.Do(func() { _ = s.init.Wait() })
+	cause, _, _ := strings.Cut(s.lastWords.String(), "\n")
+	return fmt.Errorf("the seal's first process ended (%s) %s", s.init.ProcessState, cause)
+}
+
+func (s *running) kill() { _ = s.init.Process.Kill() }
+
+func (s *running) resize(rows, cols uint16) {
+	_ = withFD(s.pty, func(fd int) error {
+		return unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Row: rows, Col: cols})
+	})
+}
+
+func (s *running) Listener(addr netip.AddrPort) net.Listener { return s.listeners[addr] }
+
+func (s *running) Signal(sig syscall.Signal) error {
+	if sig == unix.SIGKILL {
+		s.kill()
+		return nil
+	}
+	if err := send(s.control, inside.Message{Op: inside.Signal, Value: int(sig), FD: inside.NoFD}); err != nil {
+		return os.ErrProcessDone
+	}
+	return nil
+}
+
+func (s *running) Wait() (seal.Exit, error) {
+	<-s.done
+	return s.exit, s.err
+}
+
+func (s *running) Close() error {
+	s.closed.Do(func() {
+		s.kill()
+		<-s.done
+		s.closeErr = s.release()
+	})
+	return s.closeErr
+}
+
+// release frees whatever Start got as far as making.
+func (s *running) release() error {
+	for _, listener := range s.listeners {
+		listener.Close()
+	}
+	if s.names != nil {
+		s.names.Close()
+	}
+	if s.init != nil {
+		s.kill()
+		_ = s.died()
+	}
+	if s.pipes != nil {
+		s.pipes.Close()
+	}
+	s.control.Close()
+	s.pty.Close()
+	return errors.Join(s.watch.close(), removeScratch(s.spec.Scratch))
+}
+
+// removeScratch removes the back end's own folder, which holds nothing but the
+// caches' upper layers. Overlays and package managers leave folders there closed.
+func removeScratch(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // RemoveAll reports what still fails.
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
+
+// Dial tries both loopbacks, since a server that binds "localhost" may take either.
+func (s *running) Dial(ctx context.Context, port uint16) (net.Conn, error) {
+	conn, err := s.dial(ctx, unix.AF_INET, &unix.SockaddrInet4{Addr: seal.Loopback(0).Addr().As4(), Port: int(port)})
+	if errors.Is(err, unix.ECONNREFUSED) {
+		if conn, err := s.dial(ctx, unix.AF_INET6, &unix.SockaddrInet6{Addr: netip.IPv6Loopback().As16(), Port: int(port)}); err == nil {
+			return conn, nil
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("connect to port %d in the seal: %w", port, err)
+	}
+	return conn, nil
+}
+
+func (s *running) dial(ctx context.Context, family int, address unix.Sockaddr) (net.Conn, error) {
+	socket, err := s.newSocket(family)
+	if err != nil {
+		return nil, err
+	}
+	defer socket.Close()
+	defer context.AfterFunc(ctx, func() { socket.Close() })()
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	waitErr := raw.Write(func(fd uintptr) bool {
+		err = unix.Connect(int(fd), address)
+		return !errors.Is(err, unix.EINPROGRESS) && !errors.Is(err, unix.EALREADY)
+	})
+	if waitErr != nil {
+		return nil, errors.Join(ctx.Err(), waitErr)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return net.FileConn(socket)
+}
+
+// newSocket gets a socket from init. A socket stays in the network that it was made in.
+func (s *running) newSocket(family int) (*os.File, error) {
+	ours, theirs, err := packetPair()
+	if err != nil {
+		return nil, err
+	}
+	defer ours.Close()
+	err = send(s.control, inside.Message{Op: inside.Socket, Value: family, FD: int(theirs.Fd())})
+	theirs.Close()
+	if err != nil {
+		return nil, err
+	}
+	m, err := receive(ours)
+	if err == nil && m.FD == inside.NoFD {
+		err = unix.EMFILE
+	}
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(m.FD), "seal"), nil
+}

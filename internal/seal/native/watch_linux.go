@@ -1,0 +1,127 @@
+package native
+
+import (
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"curfew/internal/seal"
+)
+
+const (
+	// A look comes every minLook, and more rarely when looking is slow, up to maxLook.
+	minLook = 50 * time.Millisecond
+	maxLook = 500 * time.Millisecond
+	// restFactor keeps each kind of measuring under a twentieth of one processor.
+	restFactor = 20
+	// slowLook is the least time between looks at every open file, or every file on disk.
+	slowLook = time.Second
+)
+
+// A watch measures a seal from outside, and says when it has passed a bound.
+type watch struct {
+	limits seal.Limits
+	// cgroup is nil where the user has none to make.
+	cgroup *cgroup
+	disk   *diskMeter
+	// proc and temp are the seal's /proc and its temporary folders.
+	proc, temp *os.File
+
+	unlinked   unlinked
+	nextUnlink time.Time
+}
+
+func newWatch(spec *seal.Spec) *watch {
+	return &watch{limits: spec.Limits, cgroup: newCgroup(spec.Limits), disk: newDiskMeter(spec)}
+}
+
+// start calls kill when a bound is passed. The function that it returns, for
+// when the seal is dead, names that bound.
+func (w *watch) start(kill func()) (verdict func() seal.Bound) {
+	stop, result := make(chan struct{}), make(chan seal.Bound, 1)
+	go func() {
+		for rest := minLook; ; {
+			select {
+			case <-stop:
+				w.disk.hurry()
+				result <- w.look()
+				return
+			case <-time.After(rest):
+			}
+			began := time.Now()
+			if bound := w.look(); bound != "" {
+				kill()
+				result <- bound
+				return
+			}
+			rest = min(max(minLook, restFactor*time.Since(began)), maxLook)
+		}
+	}()
+	return func() seal.Bound {
+		close(stop)
+		return <-result
+	}
+}
+
+func (w *watch) look() seal.Bound {
+	proc := procFS(w.proc.Fd())
+	pids := proc.pids()
+	if began := time.Now(); began.After(w.nextUnlink) {
+		w.unlinked = proc.unlinked(pids)
+		w.nextUnlink = began.Add(max(slowLook, restFactor*time.Since(began)))
+	}
+	temp := usedBytes(w.temp)
+	if w.cgroup != nil {
+		if bound := w.cgroup.passed(); bound != "" {
+			return bound
+		}
+	} else if bound := w.measure(proc, pids, temp+w.unlinked.memory); bound != "" {
+		return bound
+	}
+	if w.disk.passed(temp + w.unlinked.disk) {
+		return seal.BoundDisk
+	}
+	return ""
+}
+
+// measure compares the processes with their limits. Files is the memory that files hold.
+func (w *watch) measure(proc procFS, pids []string, files int64) seal.Bound {
+	var tasks int
+	var memory int64
+	for _, pid := range pids {
+		threads, bytes := proc.usage(pid)
+		tasks, memory = tasks+threads, memory+bytes
+	}
+	if w.limits.Processes > 0 && tasks > w.limits.Processes {
+		return seal.BoundProcesses
+	}
+	if w.limits.Memory == 0 || files+memory < w.limits.Memory {
+		return ""
+	}
+	// That sum counts a page once for each process that shares it. The exact one is slow.
+	for _, pid := range pids {
+		files += proc.share(pid)
+	}
+	if files >= w.limits.Memory {
+		return seal.BoundMemory
+	}
+	return ""
+}
+
+func usedBytes(mount *os.File) int64 {
+	var stat unix.Statfs_t
+	if unix.Fstatfs(int(mount.Fd()), &stat) != nil {
+		return 0
+	}
+	return int64(stat.Blocks-stat.Bfree) * stat.Bsize
+}
+
+func (w *watch) close() error {
+	if w == nil {
+		return nil
+	}
+	w.proc.Close()
+	w.temp.Close()
+	return w.cgroup.remove()
+}
