@@ -87,6 +87,9 @@ func Mark(r *http.Request, allowed bool, rule string) {
 	x.receipt.Allowed, x.receipt.Rule = allowed, rule
 }
 
+// Reached names the host in r's receipt, for a handler that sends r to another than it asked for.
+func Reached(r *http.Request, t egress.Target) { exchangeOf(r).receipt.Host = t.Name() }
+
 func (x *exchange) settle(status int) {
 	if x.settled {
 		return
