@@ -6,6 +6,7 @@ package broker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"sync"
@@ -27,7 +28,9 @@ type Options struct {
 	// Slow gives the tools that take time to find. It is called at most once: when a client lists
 	// the tools, or calls one that Tools didn't give. Its context ends when the broker is closed.
 	Slow func(context.Context) []tool.Tool
-	// Record keeps a receipt. If it fails, the reply is withheld.
+	// Stop ends what Slow started. Close calls it, once no tool is running.
+	Stop func()
+	// Record keeps a receipt. If it fails, the call fails.
 	Record func(Receipt) error
 	// Redact takes the secrets that Curfew knows out of text.
 	Redact func(string) string
@@ -40,6 +43,7 @@ type Broker struct {
 	end     context.CancelFunc
 	server  func() *mcp.Server
 	addSlow func()
+	closing sync.Once
 	rate    *rate.Limiter
 	running chan struct{}
 	// overRate keeps a flood of refused calls from becoming a flood of receipts.
@@ -70,13 +74,15 @@ func New(opts Options) *Broker {
 
 // Close ends every connection, and returns when no tool is running.
 func (b *Broker) Close() error {
-	b.mu.Lock()
-	closed := b.life.Err() != nil
-	b.end()
-	b.mu.Unlock()
-	for i := 0; i < maxRunning && !closed; i++ {
-		b.running <- struct{}{}
-	}
+	b.closing.Do(func() {
+		b.end()
+		for range maxRunning {
+			b.running <- struct{}{}
+		}
+		if b.opts.Stop != nil {
+			b.opts.Stop()
+		}
+	})
 	return nil
 }
 
@@ -112,7 +118,7 @@ func (b *Broker) receive(next mcp.MethodHandler) mcp.MethodHandler {
 		if method == "tools/list" || isCall && !b.has(call.Params.Name) {
 			b.addSlow()
 		}
-		if isCall && !b.has(call.Params.Name) && b.rate.Allow() {
+		if isCall && !b.has(call.Params.Name) && b.admit(call.Params.Name) {
 			b.record(Receipt{Tool: call.Params.Name, Verdict: Deny, Rule: ruleUnknown, Detail: "there is no such tool"})
 		}
 		return next(ctx, method, req)
@@ -137,7 +143,7 @@ func (b *Broker) addOne(server *mcp.Server, t tool.Tool) (err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.names[t.Name] {
-		return fmt.Errorf("another tool has this name")
+		return errors.New("another tool has this name")
 	}
 	defer func() { // The SDK panics at a bad schema, and schemas also come from other servers.
 		if cause := recover(); cause != nil {
@@ -150,7 +156,7 @@ func (b *Broker) addOne(server *mcp.Server, t tool.Tool) (err error) {
 		InputSchema: t.Schema,
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: t.ReadOnly},
 	}, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		return b.call(ctx, t, req.Params.Arguments), nil
+		return b.reply(b.call(ctx, t, req.Params.Arguments)), nil
 	})
 	b.names[t.Name] = true
 	return nil

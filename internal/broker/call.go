@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"curfew/internal/broker/tool"
+	"curfew/internal/fault"
 )
 
 // The verdicts of a Receipt.
@@ -27,21 +28,32 @@ const (
 	ruleRate     = "broker.rate"
 )
 
+// ReceiptKind is the kind of the broker's receipts in the ledger.
+const ReceiptKind = "broker"
+
 // A Receipt records one call. Its text is bounded and holds no known secret.
 type Receipt struct {
 	Tool    string
-	Args    string
 	Verdict string
 	Rule    string
-	Detail  string
+	// Detail is the call's arguments, then what came of it if that wasn't success.
+	Detail string
 }
 
-func (b *Broker) call(ctx context.Context, t tool.Tool, args json.RawMessage) *mcp.CallToolResult {
-	if !b.rate.Allow() {
-		b.overRate.Do(func() {
-			b.record(Receipt{Tool: t.Name, Verdict: Deny, Rule: ruleRate, Detail: "calls are coming too fast"})
-		})
-		return b.reply(failure(fmt.Errorf("refused: more than %d calls a second. Wait a little, then try again", callsPerSecond)))
+// admit reports whether a call is within the rate.
+func (b *Broker) admit(name string) bool {
+	if b.rate.Allow() {
+		return true
+	}
+	b.overRate.Do(func() {
+		b.record(Receipt{Tool: name, Verdict: Deny, Rule: ruleRate, Detail: "calls are coming too fast"})
+	})
+	return false
+}
+
+func (b *Broker) call(ctx context.Context, t tool.Tool, args json.RawMessage) tool.Result {
+	if !b.admit(t.Name) {
+		return failure(fmt.Errorf("refused: more than %d calls a second. Wait a little, then try again", callsPerSecond))
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -50,29 +62,48 @@ func (b *Broker) call(ctx context.Context, t tool.Tool, args json.RawMessage) *m
 	case b.running <- struct{}{}:
 		defer func() { <-b.running }()
 	case <-ctx.Done():
-		return b.reply(failure(ctx.Err()))
+		return failure(ctx.Err())
 	}
 
-	res, err := guarded(ctx, t, args)
-	receipt := Receipt{Tool: t.Name, Args: string(args), Verdict: Allow, Rule: cmp.Or(t.Rule, ruleDefault)}
-	var refusal *tool.Refusal
-	switch {
-	case errors.As(err, &refusal):
-		receipt.Verdict, receipt.Rule, receipt.Detail = Deny, refusal.Rule, refusal.Reason
-	case err != nil:
-		receipt.Detail = "failed: " + err.Error()
-	case res.Card != "":
-		receipt.Verdict, receipt.Detail = Ask, "card "+res.Card
-	case res.Failed:
-		receipt.Detail = "failed"
+	var res tool.Result
+	var err error
+	if t.Check != nil {
+		if err = t.Check(args); err == nil {
+			if err := b.record(b.receipt(t, args, res, nil)); err != nil {
+				return failure(fmt.Errorf("not run, because no receipt could be kept: %w", err))
+			}
+		}
+	}
+	if err == nil {
+		res, err = guarded(ctx, t, args)
+	}
+	if recorded := t.Check != nil && err == nil && !res.Failed; !recorded {
+		if err := b.record(b.receipt(t, args, res, err)); err != nil {
+			return failure(fmt.Errorf("the reply is withheld, because no receipt could be kept: %w", err))
+		}
 	}
 	if err != nil {
-		res = failure(err)
+		return failure(err)
 	}
-	if err := b.record(receipt); err != nil {
-		res = failure(fmt.Errorf("the call was made, but its reply is withheld because no receipt could be kept: %w", err))
+	return res
+}
+
+func (b *Broker) receipt(t tool.Tool, args json.RawMessage, res tool.Result, err error) Receipt {
+	r := Receipt{Tool: t.Name, Verdict: Allow, Rule: cmp.Or(t.Rule, ruleDefault)}
+	switch refusal, refused := errors.AsType[*tool.Refusal](err); {
+	case refused:
+		r.Verdict, r.Rule, r.Detail = Deny, refusal.Rule, refusal.Reason
+	case err != nil:
+		r.Detail = "failed: " + err.Error()
+	case res.Card != "":
+		r.Verdict, r.Detail = Ask, "card "+res.Card
+	case res.Failed:
+		r.Detail = "failed"
 	}
-	return b.reply(res)
+	if shown := string(args); shown != "{}" && shown != "null" {
+		r.Detail = strings.TrimSpace(cut(b.redact(shown), maxReceiptText/2) + " " + r.Detail)
+	}
+	return r
 }
 
 // guarded keeps a tool's panic from ending the process that enforces the run's bounds.
@@ -86,14 +117,14 @@ func guarded(ctx context.Context, t tool.Tool, args json.RawMessage) (res tool.R
 }
 
 func failure(err error) tool.Result {
-	return tool.Result{Text: err.Error(), Failed: true}
+	return tool.Result{Text: strings.TrimSpace(err.Error() + "\n" + fault.HintOf(err)), Failed: true}
 }
 
 func (b *Broker) record(r Receipt) error {
 	if b.opts.Record == nil {
 		return nil
 	}
-	for _, field := range []*string{&r.Tool, &r.Args, &r.Detail} {
+	for _, field := range []*string{&r.Tool, &r.Detail} {
 		*field = cut(b.redact(*field), maxReceiptText)
 	}
 	return b.opts.Record(r)

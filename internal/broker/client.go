@@ -6,15 +6,21 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"os"
+	"slices"
 	"strings"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // AddressVariable is the environment variable that tells a sealed program where its run's broker is.
 const AddressVariable = "CURFEW_BROKER"
+
+// ErrNoTool is the error of a call to a tool that the broker doesn't have.
+var ErrNoTool = errors.New("the broker has no such tool")
 
 // A Client calls a broker's tools for one of Curfew's own commands.
 type Client struct {
@@ -69,14 +75,23 @@ func connect(ctx context.Context, conn net.Conn) (*Client, error) {
 // Close ends the connection.
 func (c *Client) Close() error { return c.session.Close() }
 
+// A Listing describes one tool.
+type Listing struct {
+	Name        string   `json:"name"`
+	Description string   `json:"description"`
+	Parameters  []string `json:"parameters"`
+}
+
 // Tools lists the broker's tools.
-func (c *Client) Tools(ctx context.Context) ([]*mcp.Tool, error) {
-	var tools []*mcp.Tool
+func (c *Client) Tools(ctx context.Context) ([]Listing, error) {
+	var tools []Listing
 	for t, err := range c.session.Tools(ctx, nil) {
 		if err != nil {
 			return nil, err
 		}
-		tools = append(tools, t)
+		schema, _ := t.InputSchema.(map[string]any)
+		properties, _ := schema["properties"].(map[string]any)
+		tools = append(tools, Listing{t.Name, t.Description, append([]string{}, slices.Sorted(maps.Keys(properties))...)})
 	}
 	return tools, nil
 }
@@ -84,6 +99,9 @@ func (c *Client) Tools(ctx context.Context) ([]*mcp.Tool, error) {
 // Call calls a tool. A refusal or a failure of the tool is a Reply with Failed set, not an error.
 func (c *Client) Call(ctx context.Context, name string, args any) (Reply, error) {
 	res, err := c.session.CallTool(ctx, &mcp.CallToolParams{Name: name, Arguments: args})
+	if wire, ok := errors.AsType[*jsonrpc.Error](err); ok && wire.Code == jsonrpc.CodeInvalidParams {
+		return Reply{}, fmt.Errorf("%w: %s", ErrNoTool, name)
+	}
 	if err != nil {
 		return Reply{}, err
 	}

@@ -9,8 +9,8 @@ const (
 	maxReply = 256 << 10
 	// maxImages bounds the bytes of the pictures in one reply.
 	maxImages = 4 << 20
-	// maxReceiptText bounds the arguments, and the reason, that a receipt keeps.
-	maxReceiptText = 500
+	// maxReceiptText bounds the detail of a receipt; the arguments get half of it.
+	maxReceiptText = 800
 	// maxQuestion bounds the text of a question for the person.
 	maxQuestion = 4000
 

@@ -25,6 +25,7 @@ type Settings struct {
 	GitHub      GitHub                `toml:"github"`
 	Cloud       Cloud                 `toml:"cloud"`
 	Verbs       map[string]Verb       `toml:"verbs"`
+	MCP         map[string]MCPServer  `toml:"mcp"`
 	Rules       Rules                 `toml:"rules"`
 	Serve       Serve                 `toml:"serve"`
 	Triage      Triage                `toml:"triage"`
@@ -51,7 +52,7 @@ func (s *Settings) Check(paths Paths) error {
 		s.checkNetwork(),
 		s.Bounds.check(),
 		s.GitHub.check(),
-		s.checkBroker(),
+		s.checkBroker(paths),
 		s.Rules.check(),
 		s.Serve.check(),
 		s.Triage.check(),

@@ -6,9 +6,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -23,6 +25,9 @@ type Tool struct {
 	Rule string
 	// Schema is the JSON Schema of the arguments, an object.
 	Schema any
+	// Check is for a tool that may change something. A call that passes it is recorded before it is made,
+	// and isn't made if it can't be recorded.
+	Check func(args json.RawMessage) error
 	// Call must treat args as hostile, and must return soon after ctx ends.
 	Call func(ctx context.Context, args json.RawMessage) (Result, error)
 }
@@ -97,14 +102,20 @@ func Reads(rule string, tools ...Tool) []Tool {
 func decode(schema *jsonschema.Schema, args json.RawMessage, in any) error {
 	var fields map[string]any
 	if len(args) > 0 && json.Unmarshal(args, &fields) != nil {
-		return fmt.Errorf("they are not a JSON object")
+		return errors.New("they are not a JSON object")
 	}
 	given := map[string]any{}
 	for name, value := range fields {
 		if schema.Properties[name] == nil {
 			return fmt.Errorf("there is no argument %.60q", name)
 		}
-		if value != nil { // Some models send null for an optional argument.
+		// Models send null for an optional argument, and a command line has only strings.
+		if word, ok := value.(string); ok && schema.Properties[name].Type == "integer" {
+			if n, err := strconv.Atoi(word); err == nil {
+				value = n
+			}
+		}
+		if value != nil {
 			given[name] = value
 		}
 	}

@@ -1,0 +1,157 @@
+// Package upstream passes in tools of the user's other MCP servers. It guards the list: only a tool that
+// the settings name can be called, and nothing else of the server's (prompts, resources, requests to the
+// client) crosses. What a listed tool does is the user's choice.
+package upstream
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"curfew/internal/broker/tool"
+	"curfew/internal/config"
+)
+
+const (
+	// listTime is how long the list of tools waits for a server. Codex gives up on the broker after 10 s.
+	listTime = 8 * time.Second
+	// callTime bounds one call, with the start of its server.
+	callTime = 5 * time.Minute
+	// stopTime is how long a server has to exit once its input is closed, and again once it is signalled.
+	stopTime = time.Second
+	// maxMessage bounds one message from a server.
+	maxMessage = 16 << 20
+)
+
+// Servers is the user's other MCP servers. None is started until Tools is called.
+type Servers struct{ all []*server }
+
+// New returns the servers of the settings. They run in the folder home, and resolve gives their secrets.
+func New(settings map[string]config.MCPServer, home string, resolve func(context.Context, string) (string, error)) *Servers {
+	s := &Servers{}
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		s.all = append(s.all, &server{MCPServer: settings[name], name: name, home: home, resolve: resolve})
+	}
+	return s
+}
+
+// Tools starts the servers, and returns their listed tools, each named SERVER_TOOL.
+func (s *Servers) Tools(ctx context.Context) []tool.Tool {
+	ctx, cancel := context.WithTimeout(ctx, listTime)
+	defer cancel()
+	tools := make([][]tool.Tool, len(s.all))
+	var wg sync.WaitGroup
+	for i, server := range s.all {
+		wg.Go(func() { tools[i] = server.tools(ctx) })
+	}
+	wg.Wait()
+	return slices.Concat(tools...)
+}
+
+// Close stops the servers.
+func (s *Servers) Close() {
+	var wg sync.WaitGroup
+	for _, server := range s.all {
+		wg.Go(server.close)
+	}
+	wg.Wait()
+}
+
+// tools offers each listed tool even if the server is down, so that a call can try again or say why not.
+func (s *server) tools(ctx context.Context) []tool.Tool {
+	offered, err := s.list(ctx)
+	var tools []tool.Tool
+	for _, name := range s.Tools {
+		t := tool.Tool{
+			Name: s.name + "_" + name, Rule: "mcp." + s.name, Schema: map[string]any{"type": "object"},
+			Check: checkObject,
+			Call:  func(ctx context.Context, args json.RawMessage) (tool.Result, error) { return s.call(ctx, name, args) },
+		}
+		if found := offered[name]; found != nil {
+			t.Description, t.Schema = found.Description, found.InputSchema
+			t.ReadOnly = found.Annotations != nil && found.Annotations.ReadOnlyHint
+		} else if err != nil {
+			t.Description = "Its server wasn't ready, so its arguments aren't known. A call tries again, and says what is wrong."
+		} else {
+			t.Description = fmt.Sprintf("Unavailable: the server has no tool %s. The person must correct mcp.%s.tools.", name, s.name)
+		}
+		tools = append(tools, t)
+	}
+	return tools
+}
+
+func checkObject(args json.RawMessage) error {
+	if len(args) > 0 && json.Unmarshal(args, new(map[string]json.RawMessage)) != nil {
+		return tool.Refuse(tool.RuleArguments, "bad arguments: they are not a JSON object")
+	}
+	return nil
+}
+
+func (s *server) list(ctx context.Context) (map[string]*mcp.Tool, error) {
+	session, err := s.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	offered := map[string]*mcp.Tool{}
+	for t, err := range session.Tools(ctx, nil) {
+		if err != nil {
+			return offered, err
+		}
+		offered[t.Name] = t
+	}
+	return offered, nil
+}
+
+func (s *server) call(ctx context.Context, name string, args json.RawMessage) (tool.Result, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTime)
+	defer cancel()
+	session, err := s.connect(ctx)
+	if err != nil {
+		return tool.Result{}, fmt.Errorf("the MCP server %s is not available: %w. The person must check [mcp.%[1]s] in Curfew's settings", s.name, err)
+	}
+	params := &mcp.CallToolParams{Name: name}
+	if len(args) > 0 {
+		params.Arguments = args
+	}
+	res, err := session.CallTool(ctx, params)
+	if err != nil {
+		return tool.Result{}, fmt.Errorf("the MCP server %s: %w", s.name, s.withoutURL(err))
+	}
+	return convert(res), nil
+}
+
+func convert(res *mcp.CallToolResult) tool.Result {
+	out := tool.Result{Failed: res.IsError}
+	var texts []string
+	for _, content := range res.Content {
+		switch content := content.(type) {
+		case *mcp.TextContent:
+			texts = append(texts, content.Text)
+		case *mcp.ImageContent:
+			out.Images = append(out.Images, tool.Image{Type: content.MIMEType, Data: content.Data})
+		case *mcp.ResourceLink:
+			texts = append(texts, content.URI)
+		default:
+			if embedded, ok := content.(*mcp.EmbeddedResource); ok && embedded.Resource != nil && embedded.Resource.Text != "" {
+				texts = append(texts, embedded.Resource.Text)
+			} else {
+				texts = append(texts, "[curfew: left out content that is neither text nor a picture]")
+			}
+		}
+	}
+	if data, ok := res.StructuredContent.(map[string]any); ok {
+		out.Data = data
+		if encoded, err := tool.JSON(data); err == nil && texts == nil {
+			texts = append(texts, string(encoded))
+		}
+	}
+	out.Text = strings.Join(texts, "\n")
+	return out
+}

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"curfew/internal/broker"
+	"curfew/internal/broker/verb"
+	"curfew/internal/fault"
+	"curfew/internal/text"
+)
+
+func init() { register(doCommand) }
+
+const listVerbsHint = "see the verbs and their parameters with: curfew do"
+
+func doCommand(app *App) *cobra.Command {
+	var profile string
+	cmd := &cobra.Command{
+		Use:   "do [VERB [NAME=VALUE...]]",
+		Short: "Run one named verb, or list them",
+		Long: "Run a verb from [verbs] in the settings, or any other tool of the broker. With no verb, list them.\n" +
+			"A verb that isn't marked safe doesn't run: it raises a card, and runs once after a yes.",
+		Example: "  curfew do\n  curfew do service-status unit=plex\n  curfew do azure_list_resource_groups",
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+			defer stop()
+			connect := broker.Dial
+			if !app.Sealed() {
+				b, err := app.openBroker(profile)
+				if err != nil {
+					return err
+				}
+				defer b.Close()
+				connect = b.Client
+			}
+			client, err := connect(ctx)
+			if err != nil {
+				return err
+			}
+			defer client.Close()
+			if len(args) == 0 {
+				return listVerbs(ctx, app, client)
+			}
+			return doVerb(ctx, app, client, args[0], args[1:])
+		},
+	}
+	cmd.Flags().StringVar(&profile, "profile", "", "use this profile's settings (outside a seal)")
+	return cmd
+}
+
+func listVerbs(ctx context.Context, app *App, client *broker.Client) error {
+	tools, err := client.Tools(ctx)
+	if err != nil {
+		return err
+	}
+	if app.WantJSON {
+		return app.JSON(tools)
+	}
+	rows := [][]string{{"VERB", "PARAMETERS", "DOES"}}
+	for _, t := range tools {
+		rows = append(rows, []string{t.Name, strings.Join(t.Parameters, " "), text.Cut(t.Description, 160)})
+	}
+	return app.Table(rows)
+}
+
+func doVerb(ctx context.Context, app *App, client *broker.Client, name string, pairs []string) error {
+	values := map[string]string{}
+	for _, pair := range pairs {
+		key, value, ok := strings.Cut(pair, "=")
+		if _, twice := values[key]; !ok || twice {
+			return usageError(fmt.Errorf("%q: give each parameter once, as NAME=VALUE", pair), listVerbsHint)
+		}
+		values[key] = value
+	}
+	reply, err := client.Call(ctx, name, values)
+	if errors.Is(err, broker.ErrNoTool) {
+		return fault.New(fmt.Sprintf("there is no verb %q", name), listVerbsHint)
+	}
+	if err != nil {
+		return err
+	}
+	var data struct {
+		*verb.Output
+		Card string
+	}
+	if reply.Data != nil {
+		// Another tool's data has none of these fields, or has them with other types, and is printed as text.
+		if json.Unmarshal(reply.Data, &data) != nil {
+			data.Output = nil
+		}
+	}
+	if err := printReply(app, reply, data.Output); err != nil || !reply.Failed {
+		return err
+	}
+	switch {
+	case data.Output != nil:
+		return fault.New(name+" "+data.Ending(), "the command's own output is above")
+	case data.Card != "":
+		return fault.New(reply.Text, "the person answers with: curfew cards answer "+data.Card+" yes")
+	}
+	return fault.New(reply.Text, listVerbsHint)
+}
+
+func printReply(app *App, reply broker.Reply, output *verb.Output) (err error) {
+	switch {
+	case app.WantJSON && reply.Data != nil:
+		err = app.JSON(reply.Data)
+	case app.WantJSON:
+		err = app.JSON(map[string]any{"text": reply.Text, "failed": reply.Failed})
+	case output != nil:
+		fmt.Fprint(app.Stderr, text.Block(output.Stderr))
+		_, err = fmt.Fprint(app.Stdout, text.Block(output.Stdout))
+	case !reply.Failed:
+		_, err = fmt.Fprintln(app.Stdout, text.Block(reply.Text))
+	}
+	return err
+}
