@@ -88,26 +88,27 @@ func doVerb(ctx context.Context, app *App, client *broker.Client, name string, p
 	if err != nil {
 		return err
 	}
-	var data struct {
-		*verb.Output
-		Card string
-	}
-	if reply.Data != nil {
-		// Another tool's data has none of these fields, or has them with other types, and is printed as text.
-		if json.Unmarshal(reply.Data, &data) != nil {
-			data.Output = nil
-		}
-	}
-	if err := printReply(app, reply, data.Output); err != nil || !reply.Failed {
+	output := dataWith[verb.Output](reply, "exit_code")
+	if err := printReply(app, reply, output); err != nil || !reply.Failed {
 		return err
 	}
-	switch {
-	case data.Output != nil:
-		return fault.New(name+" "+data.Ending(), "the command's own output is above")
-	case data.Card != "":
-		return fault.New(reply.Text, "the person answers with: curfew cards answer "+data.Card+" yes")
+	if output != nil {
+		return fault.New(name+" "+output.Ending(), "the command's own output is above")
+	}
+	if pending := dataWith[verb.Pending](reply, "card"); pending != nil {
+		return fault.New(reply.Text, "the person answers with: curfew cards answer "+pending.Card+" yes")
 	}
 	return fault.New(reply.Text, listVerbsHint)
+}
+
+// dataWith returns the reply's data if it is a T, which field tells from the data of other tools.
+func dataWith[T any](reply broker.Reply, field string) *T {
+	var fields map[string]json.RawMessage
+	data := new(T)
+	if json.Unmarshal(reply.Data, &fields) != nil || fields[field] == nil || json.Unmarshal(reply.Data, data) != nil {
+		return nil
+	}
+	return data
 }
 
 func printReply(app *App, reply broker.Reply, output *verb.Output) (err error) {

@@ -98,9 +98,7 @@ func maskFields(object map[string]any, parent string, hide bool) {
 
 // pairLabel finds the name in a pair such as {"name": "DB_HOST", "value": "db"}.
 func pairLabel(object map[string]any) (label, field string) {
-	_, lower := object["value"]
-	_, upper := object["Value"]
-	if !lower && !upper {
+	if object["value"] == nil && object["Value"] == nil && object["secureValue"] == nil {
 		return "", ""
 	}
 	for _, field := range []string{"name", "Name", "key", "Key"} {
@@ -128,7 +126,7 @@ func letters(name string) string {
 var secretShapes = sync.OnceValue(func() []*regexp.Regexp {
 	return []*regexp.Regexp{
 		regexp.MustCompile(`(?s)()-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*-----|$)`),
-		regexp.MustCompile(`()\b(?:eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|(?:AKIA|ASIA)[A-Z0-9]{16}\b|(?:gh[pousr]_|github_pat_|glpat-|npm_|` +
+		regexp.MustCompile(`(^|[^\w-])(?:eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|(?:AKIA|ASIA)[A-Z0-9]{16}\b|(?:gh[pousr]_|github_pat_|glpat-|npm_|` +
 			`sk-|[sr]k_live_|xox[a-z]-|AIza|GOCSPX-)[\w-]{20,}|ya29\.[\w.-]{20,})`),
 		regexp.MustCompile(`(://[^\s/:@]*:)[^\s/]+(?P<after>@)`),
 		regexp.MustCompile(`(hooks\.slack\.com/services/|/api/webhooks/|webhook\.office\.com/)[^\s"']+`),
