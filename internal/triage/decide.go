@@ -1,0 +1,197 @@
+package triage
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Action is what happens to a message. Only File moves it.
+type Action string
+
+// The three actions.
+const (
+	Leave Action = "leave"
+	Ask   Action = "ask"
+	File  Action = "file"
+)
+
+// History is what she did with a message or its sender. Each fact can only keep mail in the inbox.
+type History struct {
+	WrittenTo bool // she has sent mail to this address
+	Answered  bool
+	Flagged   bool
+	Kept      bool // she undid its filing, or moved it back
+}
+
+// Verdict is the decision on one message.
+type Verdict struct {
+	Action Action `json:"action"`
+	Rule   string `json:"rule"`
+	Reason string `json:"reason"` // in words for her, to follow "because"
+	Floor  bool   `json:"floor"`
+	// Ripe is when mail that is too recent may be filed.
+	Ripe time.Time `json:"ripe,omitzero"`
+}
+
+// RuleNoEvidence marks bulk mail with nothing against it and too little for it. A job may offer to file it.
+const RuleNoEvidence = "no-evidence"
+
+// Decide gives the verdict on a message. The floor comes first, then doubt; only what passes both is looked at for
+// evidence that it can be filed.
+func (w *Words) Decide(m *Message, h History, now time.Time) Verdict {
+	local, domain, _ := strings.Cut(m.From, "@")
+	c := facts{Message: m, History: h, body: w.read(m.text), sender: w.read([]byte(m.Name + "\n" + local + " " + domain))}
+	if rule, reason := c.floor(); rule != "" {
+		return Verdict{Action: Ask, Rule: "floor." + rule, Reason: reason, Floor: true}
+	}
+	if v, ok := c.doubt(); ok {
+		return v
+	}
+	rule, reason, age := c.evidence()
+	if rule == "" {
+		return Verdict{Action: Leave, Rule: RuleNoEvidence, Reason: "nothing shows that it is safe to put away"}
+	}
+	ripe := slices.MaxFunc([]time.Time{m.Date.Add(age), c.body.lastDate(m.Date)}, time.Time.Compare)
+	if now.Before(ripe) {
+		return Verdict{Action: Leave, Rule: "recent", Reason: "it may still be of use", Ripe: ripe}
+	}
+	return Verdict{Action: File, Rule: rule, Reason: reason}
+}
+
+type facts struct {
+	*Message
+	History
+	body, sender *reading
+}
+
+func (c facts) floor() (rule, reason string) {
+	about := [...]string{"be about health", "be about money", "mean something to you", "be about keeping an account safe", "be personal"}
+	byHand := c.From != "" && !c.list && !c.automatic && !c.sender.has(robot) && !c.body.has(machine)
+	switch {
+	case c.WrittenTo || c.Answered:
+		return "personal", "you have written to this sender"
+	case byHand:
+		return "personal", "it looks as if a person wrote it"
+	}
+	for s := health; s <= personal; s++ {
+		if c.body.has(s) {
+			return sectionNames[s], fmt.Sprintf("it may %s (it says “%s”)", about[s], c.body.first[s])
+		}
+		if c.sender.has(s) {
+			return sectionNames[s], fmt.Sprintf("it may %s (the sender’s name has “%s” in it)", about[s], c.sender.first[s])
+		}
+	}
+	switch {
+	case c.conversation || isReply(c.Subject):
+		return "personal", "it is part of a conversation"
+	case c.signed() || quotesSomeone(c.text):
+		return "personal", "it holds someone’s own words"
+	case c.namesHer():
+		return "personal", "it names you or your family"
+	case c.body.has(amount) && !c.isOffer() && !c.isParcel():
+		return "money", "it names a sum of money"
+	}
+	return "", ""
+}
+
+func (c facts) doubt() (Verdict, bool) {
+	v := Verdict{Action: Ask}
+	switch {
+	case c.Kept:
+		v = Verdict{Action: Leave, Rule: "kept", Reason: "you put it back in your inbox"}
+	case c.Flagged:
+		v = Verdict{Action: Leave, Rule: "flagged", Reason: "you marked it"}
+	case len(c.attachments) > 0:
+		v.Rule, v.Reason = "attachment", "something is attached"
+	case c.damaged || c.Date.IsZero():
+		v = Verdict{Action: Leave, Rule: "unreadable", Reason: "Curfew could not read all of it"}
+	case c.body.strange > 0 || c.body.has(foreign) || c.body.unknown > maxUnknownRun:
+		v.Rule, v.Reason = "language", "Curfew does not know its language"
+	case c.urgent:
+		v.Rule, v.Reason = "attention", "the sender marked it as important"
+	case c.body.has(attention):
+		v.Rule, v.Reason = "attention", fmt.Sprintf("it may need something from you (it says “%s”)", c.body.first[attention])
+	case c.body.has(addressed) && !c.isLongOffer():
+		v.Rule, v.Reason = "addressed", "it may be about you or someone you know"
+	default:
+		return v, false
+	}
+	return v, true
+}
+
+func (c facts) evidence() (rule, reason string, age time.Duration) {
+	topics, marks := c.body.count[topic]+c.sender.count[topic], c.body.count[periodical]+c.sender.count[periodical]
+	if c.named {
+		marks++
+	}
+	switch {
+	case c.body.has(code) && c.body.has(expiry):
+		return "code", "it is a sign-in code that has run out", codeAge
+	case c.body.has(delivered):
+		return "delivered", "it is about a parcel that has arrived", usualAge
+	case c.body.has(transit):
+		return "shipping", "it is an old notice about a parcel", transitAge
+	case c.isOffer():
+		return "offer", "it is an advertisement", usualAge
+	case c.body.has(notice):
+		return "notice", "it is a routine notice", usualAge
+	case c.list && topics > 0 && topics+marks >= 2:
+		return "newsletter", "it is a newsletter", usualAge
+	}
+	return "", "", 0
+}
+
+func (c facts) isOffer() bool     { return c.list && c.body.count[offer]+c.sender.count[offer] >= 2 }
+func (c facts) isLongOffer() bool { return c.list && c.body.count[offer] >= 4 && c.body.words >= longText }
+func (c facts) isParcel() bool    { return c.body.has(delivered) || c.body.has(transit) }
+
+// namesHer lets only a plain advertisement greet her by her first name.
+func (c facts) namesHer() bool {
+	for i, name := range foldWords(c.recipient) {
+		greeting := i == 0 && c.isOffer() && c.body.count[offer] >= 3
+		if len(name) > 2 && (c.sender.hasWord(name) || c.body.hasWord(name) && !greeting) {
+			return true
+		}
+	}
+	return false
+}
+
+// signed reports whether a line or the last sentence of one is just the sender's first name.
+func (c facts) signed() bool {
+	first, _, ok := strings.Cut(c.Name, " ")
+	for line := range bytes.Lines(c.text) {
+		rest, found := bytes.CutSuffix(bytes.TrimSpace(line), []byte(first))
+		if rest = bytes.TrimSpace(rest); ok && found && (len(rest) == 0 || bytes.ContainsAny(rest[len(rest)-1:], ".,!?-")) {
+			return true
+		}
+	}
+	return false
+}
+
+func isReply(subject string) bool {
+	prefix, _, ok := strings.Cut(strings.ToLower(subject), ":")
+	return strings.HasPrefix(subject, "[") || ok && slices.Contains([]string{"re", "fw", "fwd", "aw", "wg", "rv", "tr"}, prefix)
+}
+
+// quotesSomeone finds speech, which is longer than a title or a code, between quotation marks.
+func quotesSomeone(text []byte) bool {
+	const marks, speech = "\"“”„«»", 4
+	for {
+		open := bytes.IndexAny(text, marks)
+		if open < 0 {
+			return false
+		}
+		text = bytes.TrimLeft(text[open:], marks)
+		end := bytes.IndexAny(text, marks)
+		if end < 0 {
+			return false
+		}
+		if len(bytes.Fields(text[:end])) >= speech {
+			return true
+		}
+		text = bytes.TrimLeft(text[end:], marks)
+	}
+}

@@ -1,0 +1,34 @@
+// Package triage decides what may happen to a message: file it, ask about it, or leave it.
+//
+// It guards the floor: mail that is personal, or about health, money, security or sentiment, is never filed unasked,
+// and no input to this package turns that off. It does no I/O and takes the time as an argument. Moving mail is left
+// to package mailbox.
+package triage
+
+import "time"
+
+const (
+	// MaxMessage is how much of a message is read. A longer one is never filed unasked.
+	MaxMessage = 512 << 10
+
+	maxParts = 100 // MIME parts in a message
+	maxDepth = 10  // MIME nesting
+	maxLabel = 200 // bytes kept of a subject, name or address
+
+	maxTerms    = 20000 // terms in one word list
+	maxTermSize = 100   // bytes in one term
+
+	// maxUnknownRun is how many words in a row may belong to no known language.
+	maxUnknownRun = 14
+	// longText is the number of words from which an advertisement says "your" as a figure of speech.
+	longText = 250
+
+	day = 24 * time.Hour
+	// A code is dead within hours, a parcel on its way matters until it has surely come, and the rest gets a few
+	// days in which she may want to read it.
+	codeAge    = day
+	transitAge = 14 * day
+	usualAge   = 3 * day
+	// horizon is how far after a message a date in it still counts as ahead, and not as last year's.
+	horizon = 200 * day
+)

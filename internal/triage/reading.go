@@ -1,0 +1,109 @@
+package triage
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// reading is what the word lists found in one text.
+type reading struct {
+	folded
+	words   int
+	count   [sections]int    // different terms found
+	first   [sections]string // the first of them, as it stands in the text
+	unknown int              // the longest run of words that no list knows
+	dates   []calendarDay
+}
+
+type calendarDay struct {
+	month time.Month
+	day   int
+}
+
+type hit struct {
+	id        int32
+	word, end int
+}
+
+func (w *Words) read(text []byte) *reading {
+	r := &reading{folded: fold(text)}
+	hits := make([]hit, 0, len(r.text)/8)
+	r.words = w.matcher.scan(r.text, func(id int32, word, end int) { hits = append(hits, hit{id, word, end}) })
+
+	// excused[n] is the last word of the harmless phrases that cover word n.
+	excused, known := make([]int32, r.words+1), 0
+	for _, h := range hits {
+		t := &w.terms[h.id]
+		if t.section != foreign && t.section != amount && !t.added {
+			r.unknown, known = max(r.unknown, h.word-t.words-known), h.word
+		}
+		for n := h.word - t.words + 1; t.section == harmless && n <= h.word; n++ {
+			excused[n] = int32(h.word)
+		}
+	}
+	r.unknown = max(r.unknown, r.words-known)
+
+	seen := map[int32]bool{}
+	for _, h := range hits {
+		t := &w.terms[h.id]
+		alarming := t.section <= attention || t.section == addressed || t.section == foreign
+		switch {
+		case t.section == common || t.section == harmless:
+		case t.section == month:
+			r.addDate(time.Month(t.place+1), h.end, len(t.pattern))
+		case alarming && !t.added && int(excused[h.word-t.words+1]) >= h.word:
+		case !seen[h.id]:
+			seen[h.id] = true
+			if r.count[t.section]++; r.first[t.section] == "" {
+				r.first[t.section] = r.phrase(h.end, t.words)
+			}
+		}
+	}
+	return r
+}
+
+// phrase returns the n whole words that end at or around an offset.
+func (r *reading) phrase(end, n int) string {
+	end += bytes.IndexByte(r.text[end:], ' ')
+	start := end
+	for range n {
+		start = bytes.LastIndexByte(r.text[:start], ' ')
+	}
+	return label(string(r.text[start:end]))
+}
+
+// addDate reads the day beside a month's name: "December 3", "3rd of December", "3 de diciembre".
+func (r *reading) addDate(m time.Month, end, size int) {
+	start := end + 1 - size
+	after := strings.Fields(string(r.text[end:min(end+6, len(r.text))]))
+	before := strings.Fields(string(r.text[max(start-12, 0):start]))
+	before = slices.DeleteFunc(before, func(s string) bool {
+		return slices.Contains([]string{"st", "nd", "rd", "th", "of", "de", "er"}, s)
+	})
+	for _, word := range slices.Concat(after[:min(1, len(after))], before[max(len(before)-1, 0):]) {
+		if n, err := strconv.Atoi(word); err == nil && n >= 1 && n <= 31 {
+			r.dates = append(r.dates, calendarDay{m, n})
+		}
+	}
+}
+
+// lastDate returns the end of the last day ahead that a message sent at a given time names, or that time.
+func (r *reading) lastDate(sent time.Time) time.Time {
+	last := sent
+	for _, d := range r.dates {
+		for _, year := range []int{sent.Year(), sent.Year() + 1} {
+			end := time.Date(year, d.month, d.day+1, 0, 0, 0, 0, sent.Location())
+			if end.After(last) && end.Sub(sent) < horizon {
+				last = end
+			}
+		}
+	}
+	return last
+}
+
+func (r *reading) has(s section) bool { return r.count[s] > 0 }
+
+func (r *reading) hasWord(word string) bool { return bytes.Contains(r.text, []byte(" "+word+" ")) }
