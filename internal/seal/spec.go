@@ -95,7 +95,8 @@ type File struct {
 // Host lists what of the host a command needs to run the host's programs, beyond
 // the system folders. A back end with an image ignores it.
 type Host struct {
-	// Tools are files and folders that appear as ReadOnly does.
+	// Tools are files and folders that appear as ReadOnly does. Folders in the home
+	// also take writes, which are dropped with the seal, so that installers work.
 	Tools []string
 	// Links are symbolic links to make, on the way to the tools.
 	Links []Link

@@ -33,7 +33,7 @@ func (Backend) Start(ctx context.Context, spec seal.Spec) (_ seal.Seal, err erro
 			_ = s.release() // The cause matters more than what it left.
 		}
 	}()
-	if err := os.MkdirAll(spec.Scratch, 0o700); err != nil {
+	if err := os.MkdirAll(stageOf(&spec), 0o700); err != nil {
 		return nil, err
 	}
 	s.terminal = console.Find(spec.Stdin, spec.Stdout, spec.Stderr)

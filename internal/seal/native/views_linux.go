@@ -24,6 +24,8 @@ type view struct {
 	path string
 	// personal marks the user's own files, which root's agent may read as their owner.
 	personal bool
+	// tool marks a folder that installers write to, and that the run can do without.
+	tool     bool
 	optional bool
 }
 
@@ -36,7 +38,7 @@ func (p *planner) addViews() error {
 		views = append(views, view{path: path, personal: true})
 	}
 	for _, path := range p.spec.Host.Tools {
-		views = append(views, view{path: path, personal: disk.Within(p.spec.Home, path), optional: true})
+		views = append(views, view{path: path, personal: disk.Within(p.spec.Home, path), tool: true, optional: true})
 	}
 	slices.SortStableFunc(views, func(a, b view) int { return strings.Compare(a.path, b.path) })
 	for _, v := range views {
@@ -79,7 +81,7 @@ func (p *planner) addView(v view) {
 		p.addPieces(v, info)
 		return
 	default:
-		m.Kind, m.Lower = inside.Layers, p.source(v)
+		m.Kind, m.Lower, m.Scribble = inside.Layers, p.source(v), v.tool && v.personal
 		m.Hide, m.Add = p.hiddenIn(v.path), p.addedIn(v.path)
 	}
 	p.add(m)

@@ -11,21 +11,12 @@ import (
 )
 
 func (b *builder) mountLayers(m Mount) error {
-	writable := m.Upper != Source{}
-	sources := m.Lower
-	if writable {
-		sources = append([]Source{m.Upper, m.Work}, m.Lower...)
+	fds, err := b.openLayers(m)
+	defer closeAll(fds)
+	if err != nil {
+		return err
 	}
-	var fds []int
-	defer func() { closeAll(fds) }()
-	for _, source := range sources {
-		fd, err := b.open(source)
-		if err != nil {
-			return err
-		}
-		fds = append(fds, fd)
-	}
-	lower := fds[len(fds)-len(m.Lower):]
+	writable, lower := len(fds) > len(m.Lower), fds[len(fds)-len(m.Lower):]
 	// An overlay with no upper layer needs two lower ones.
 	if !writable || len(m.Hide)+len(m.Add) > 0 {
 		top, err := b.makeTopLayer(m, lower[0])
@@ -45,7 +36,6 @@ func (b *builder) mountLayers(m Mount) error {
 		mount, err = newMount("overlay", attributes, options...)
 		return err
 	}
-	var err error
 	if m.Unlisted {
 		err = createUnlisted(create, &mount, fds[:2])
 	} else {
@@ -56,6 +46,24 @@ func (b *builder) mountLayers(m Mount) error {
 	}
 	defer unix.Close(mount)
 	return attach(mount, b.root, m.Path)
+}
+
+// openLayers opens the upper and the work folder, if there are any, and then the lower ones.
+func (b *builder) openLayers(m Mount) (fds []int, err error) {
+	keep := func(fd int, failure error) {
+		fds, err = append(fds, fd), errors.Join(err, failure)
+	}
+	if m.Scribble {
+		keep(makeFolders(b.temp, b.newName()))
+		keep(makeFolders(b.temp, b.newName()))
+	} else if m.Upper != (Source{}) {
+		keep(b.open(m.Upper))
+		keep(b.open(m.Work))
+	}
+	for _, source := range m.Lower {
+		keep(b.open(source))
+	}
+	return fds, err
 }
 
 // createUnlisted makes an overlay whose lower folders can't be listed. An overlay

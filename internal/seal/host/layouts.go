@@ -1,0 +1,61 @@
+package host
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// around returns what the programs in a folder need beside it. The folder above
+// is given whole only when it is plainly one program's installation: it may as
+// well be the home, another project, or a tool's settings with its tokens.
+func (t *tools) around(dir string) []string {
+	prefix := filepath.Dir(dir)
+	in := func(base, names string) (paths []string) {
+		for name := range strings.FieldsSeq(names) {
+			paths = append(paths, filepath.Join(base, name))
+		}
+		return paths
+	}
+	has := func(name string) bool { return exists(filepath.Join(prefix, name)) }
+	switch {
+	case exists(filepath.Join(dir, "rustup")):
+		return in(t.folder("RUSTUP_HOME", t.inHome(".rustup")), "toolchains settings.toml")
+	case filepath.Base(dir) == "shims": // pyenv, rbenv, asdf, mise and their kin.
+		return append(in(prefix, "bin lib libexec plugins versions version installs pyenv.d rbenv.d"),
+			in(t.Home, ".tool-versions .python-version")...)
+	case filepath.Base(dir) == ".bin" && filepath.Base(prefix) == "node_modules":
+		return []string{prefix}
+	case !isBin(dir) || prefix == t.Home:
+		return nil
+	case prefix == t.inHome(".local"):
+		return in(prefix, "lib lib64 libexec include")
+	case has("pyvenv.cfg"), has("go.env") && has("pkg/tool"), has("release") && has("lib/modules"): // Python, Go, Java.
+		return []string{prefix}
+	case isCheckout(prefix):
+		return nil
+	}
+	// The usual parts of an installation, and then Homebrew's, conda's, Volta's and Bun's.
+	return in(prefix, "lib lib64 libexec include share Cellar opt ssl x86_64-conda-linux-gnu tools install/global")
+}
+
+// alwaysNeeded are tools that projects and variables lead to, and no PATH does.
+func (t *tools) alwaysNeeded() []string {
+	data := t.folder("XDG_DATA_HOME", t.inHome(".local/share"))
+	return []string{data + "/uv/python", t.inHome(".cache/ms-playwright"), t.getenv("GOROOT"), t.getenv("JAVA_HOME")}
+}
+
+func isBin(dir string) bool {
+	return slices.Contains([]string{"bin", "sbin", "condabin"}, filepath.Base(dir))
+}
+
+// isCheckout says whether a folder is somebody's project, whose code is no tool.
+func isCheckout(dir string) bool { return exists(filepath.Join(dir, ".git")) }
+
+// isRelease says whether a folder is one version of a program, as in "versions/2.1" or "zig-0.14.0".
+func isRelease(dir string) bool {
+	before, after, dotted := strings.Cut(filepath.Base(dir), ".")
+	return dotted && before != "" && after != "" && !isCheckout(dir) &&
+		unicode.IsDigit(rune(before[len(before)-1])) && unicode.IsDigit(rune(after[0]))
+}

@@ -1,0 +1,158 @@
+package host
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"curfew/internal/seal"
+)
+
+const (
+	// maxLinkHops is the kernel's own limit.
+	maxLinkHops = 40
+	// maxTools bounds the places that are shown for the PATH's sake.
+	maxTools = 1000
+)
+
+// tools gathers the least of the machine that makes the user's PATH work.
+type tools struct {
+	*Machine
+	paths, hide []string
+	links       []seal.Link
+
+	shown, scanned map[string]bool
+	resolved       map[string]string
+}
+
+func findTools(m *Machine) *tools {
+	t := &tools{Machine: m, shown: map[string]bool{}, scanned: map[string]bool{}, resolved: map[string]string{"/": "/"}}
+	t.resolve(m.getenv("HOME"), 0) // Scripts name the home as the user's shell does.
+	for _, folder := range m.path() {
+		// Windows' own folders, which WSL puts on the PATH, hold no program that runs here.
+		if onWindows, _ := filepath.Match("/mnt/?/", folder[:min(len(folder), len("/mnt/c/"))]); !onWindows {
+			t.addFolder(t.resolve(folder, 0))
+		}
+	}
+	for _, path := range t.alwaysNeeded() {
+		t.show(t.resolve(path, 0))
+	}
+	return t
+}
+
+// resolve returns the real path, or "", and notes the links on the way, which the seal needs too.
+func (t *tools) resolve(path string, hops int) string {
+	if !filepath.IsAbs(path) || hops > maxLinkHops {
+		return ""
+	}
+	if real, known := t.resolved[path]; known {
+		return real
+	}
+	dir, name := filepath.Split(strings.TrimRight(path, "/"))
+	real := t.resolve("/"+strings.Trim(dir, "/"), hops)
+	if real != "" {
+		real = t.follow(filepath.Join(real, name), hops)
+	}
+	t.resolved[path] = real
+	return real
+}
+
+func (t *tools) follow(path string, hops int) string {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return ""
+	}
+	if info.Mode()&fs.ModeSymlink == 0 {
+		return path
+	}
+	target, err := os.Readlink(path)
+	// An agent may have written the project's links.
+	if err != nil || t.inProject(path) {
+		return ""
+	}
+	t.links = append(t.links, seal.Link{Path: path, Target: target})
+	if !filepath.IsAbs(target) {
+		target = filepath.Dir(path) + "/" + target
+	}
+	return t.resolve(target, hops+1)
+}
+
+// addFolder adds a folder of programs, what they need around it, and what its links lead to.
+func (t *tools) addFolder(dir string) {
+	if dir == "" || t.scanned[dir] || !t.mayShow(dir) {
+		return
+	}
+	t.scanned[dir] = true
+	for _, name := range cloudCLIs() {
+		t.hide = append(t.hide, filepath.Join(dir, name))
+	}
+	// The distribution's own folders are large, and lead nowhere else.
+	if slices.Contains([]string{"/usr/bin", "/usr/sbin", "/bin", "/sbin"}, dir) {
+		return
+	}
+	t.show(dir)
+	for _, path := range t.around(dir) {
+		t.show(t.resolve(path, 0))
+	}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.Type()&fs.ModeSymlink != 0 && !isCloudCLI(entry.Name()) {
+			t.addProgram(t.resolve(filepath.Join(dir, entry.Name()), 0))
+		}
+	}
+}
+
+// addProgram adds the program that a link leads to.
+func (t *tools) addProgram(path string) {
+	dir := filepath.Dir(path)
+	if path == "" || t.scanned[dir] || t.inSystem(path) {
+		return
+	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
+		return
+	}
+	before, _, inModules := strings.Cut(path, "/node_modules/")
+	switch {
+	case inModules:
+		t.show(before + "/node_modules")
+	case isBin(dir) && !isCheckout(filepath.Dir(dir)):
+		t.addFolder(dir)
+	case isRelease(dir):
+		t.show(dir)
+	default:
+		t.show(path)
+	}
+}
+
+// show adds a file or a folder, without the credentials that lie directly in it.
+func (t *tools) show(path string) {
+	if path == "" || t.shown[path] || t.inSystem(path) || !t.mayShow(path) || len(t.paths) >= maxTools {
+		return
+	}
+	t.shown[path] = true
+	t.paths = append(t.paths, path)
+	entries, _ := os.ReadDir(path)
+	for _, entry := range entries {
+		if looksPrivate(entry) {
+			t.hide = append(t.hide, filepath.Join(path, entry.Name()))
+		}
+	}
+}
+
+// looksPrivate picks out the settings and credentials among a tool's files.
+func looksPrivate(entry fs.DirEntry) bool {
+	name := strings.ToLower(entry.Name())
+	if slices.Contains(strings.Fields(".git .ssh .aws .config store secrets credentials"), name) && entry.IsDir() {
+		return true // "store" is pnpm's, with every project's packages.
+	}
+	suspect := strings.HasPrefix(name, ".") || strings.HasPrefix(name, "id_") ||
+		slices.Contains(strings.Fields(".env .key .pem .p12 .pfx .conf"), filepath.Ext(name)) && name != "go.env" ||
+		slices.ContainsFunc(strings.Fields("credential secret token passw auth npmrc"), func(word string) bool { return strings.Contains(name, word) })
+	if !suspect || !entry.Type().IsRegular() || slices.Contains(strings.Fields(".so .a .h .py .js .jar"), filepath.Ext(name)) || strings.Contains(name, ".so.") {
+		return false
+	}
+	info, err := entry.Info()
+	return err != nil || info.Mode()&0o111 == 0 || strings.HasPrefix(name, ".env")
+}
