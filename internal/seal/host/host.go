@@ -41,9 +41,13 @@ func (m *Machine) folder(variable, usual string) string {
 func (m *Machine) inHome(path string) string { return filepath.Join(m.Home, path) }
 
 // Survey returns what a seal needs to run this machine's programs, and the
-// variables that lead to it.
-func (m *Machine) Survey() (seal.Host, []string) {
+// variables that lead to it. The links on the way to the named paths come along,
+// so that those are found under the names that the user knows.
+func (m *Machine) Survey(named []string) (seal.Host, []string) {
 	tools := findTools(m)
+	for _, path := range named {
+		tools.resolve(path, 0)
+	}
 	caches, env := findCaches(m)
 	cargo := m.folder("CARGO_HOME", m.inHome(".cargo"))
 	hide := slices.Concat(tools.hide, systemSecrets(), []string{
