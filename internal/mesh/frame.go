@@ -1,0 +1,55 @@
+package mesh
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// Label is how a peer is named wherever its words are shown.
+func Label(peer string) string { return "[" + peer + " agent]" }
+
+// Frame puts the sender's label before every line of text. No line can then come from anyone else, and
+// there is no end marker to forge. What resembles a label inside the text loses its brackets.
+func Frame(peer, text string) string {
+	text = unlabelled(strings.TrimRight(visible(text), "\n"))
+	prefix := Label(peer) + " "
+	return prefix + strings.ReplaceAll(text, "\n", "\n"+prefix)
+}
+
+func unlabelled(text string) string { return lookalike().ReplaceAllString(text, "($1)") }
+
+var lookalike = sync.OnceValue(func() *regexp.Regexp {
+	const open, shut = `\[［【〔⟦〚⁅`, `\]］】〕⟧〛⁆`
+	const inner = `[^` + open + shut + `\n]*`
+	return regexp.MustCompile(`(?i)[` + open + `](` + inner + `(?:[\s\pZ]agent|\bhuman)\b` + inner + `)[` + shut + `]`)
+})
+
+// visible makes every kind of line break a newline, and drops what a person wouldn't see but a terminal
+// or a model would act on: controls, direction overrides and invisible letters.
+func visible(text string) string {
+	const nonJoiner, joiner = '\u200c', '\u200d' // Persian and emoji need them.
+	return strings.Map(func(r rune) rune {
+		switch {
+		case strings.ContainsRune("\n\r\v\f\u0085\u2028\u2029", r):
+			return '\n'
+		case r == '\t' || r == nonJoiner || r == joiner:
+			return r
+		case unicode.In(r, unicode.Cc, unicode.Cf), r >= 0xE0000 && r <= 0xE0FFF:
+			return -1
+		}
+		return r
+	}, strings.ReplaceAll(text, "\r\n", "\n"))
+}
+
+// oneLine is for titles and for a peer's reasons, which must not add lines to what shows them.
+func oneLine(text string) string { return strings.Join(strings.Fields(visible(text)), " ") }
+
+// Mentions reports whether text holds @name as a word of its own, in any letter case.
+// An address such as ada@den.example is no mention, and @denise doesn't mention den.
+func Mentions(text, name string) bool {
+	const part = `\pL\pN_`
+	pattern := `(?i)(^|[^` + part + `@/])@` + regexp.QuoteMeta(name) + `($|[^` + part + `.-]|[.-]($|[^` + part + `]))`
+	return regexp.MustCompile(pattern).MatchString(text)
+}

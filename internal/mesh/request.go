@@ -1,0 +1,45 @@
+package mesh
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A Request is something that only the local person can grant: one named verb, or one fresh run.
+// With neither it is a plain question. It does nothing until its card is answered.
+type Request struct {
+	Verb   string            `json:"verb,omitempty"`
+	Params map[string]string `json:"params,omitempty"`
+	// Brief is all that the run is told. RO, RW and Allow are all that it gets beyond the model API.
+	Brief string   `json:"brief,omitempty"`
+	RO    []string `json:"ro,omitempty"`
+	RW    []string `json:"rw,omitempty"`
+	Allow []string `json:"allow,omitempty"`
+}
+
+// Check refuses a request that a card couldn't show whole and as it is. why is the reason given for it.
+func (r Request) Check(why string) error {
+	access := slices.Concat(r.RO, r.RW, r.Allow)
+	items := slices.Concat(access, slices.Collect(maps.Keys(r.Params)), slices.Collect(maps.Values(r.Params)))
+	switch {
+	case r.Verb != "" && r.Brief != "":
+		return refuse(RuleRequest, "a request names a verb or gives a brief, not both")
+	case r.Verb == "" && len(r.Params) > 0:
+		return refuse(RuleRequest, "parameters need a verb")
+	case r.Brief == "" && len(access) > 0:
+		return refuse(RuleRequest, "paths and hosts need a brief")
+	case strings.TrimSpace(why) == "":
+		return refuse(RuleRequest, "a request must say what it is for")
+	case len(why) > maxRequestText || len(r.Brief) > maxRequestText || len(r.Verb+strings.Join(items, "")) > maxRequestText:
+		return refuse(RuleRequest, "the text, the brief and the details of a request are each at most %d bytes", maxRequestText)
+	case len(access)+len(r.Params) > maxRequestItems:
+		return refuse(RuleRequest, "a request has at most %d parameters, paths and hosts", maxRequestItems)
+	}
+	for _, item := range append(items, r.Verb) {
+		if visible(item) != item || strings.Contains(item, "\n") {
+			return refuse(RuleRequest, "%.80q holds characters that a card can't show", item)
+		}
+	}
+	return nil
+}
