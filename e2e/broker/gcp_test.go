@@ -57,6 +57,11 @@ func TestGCPLogin(t *testing.T) {
 	g.LogIn(t, u)
 	u.Curfew("do", "gcp_whoami").OK().Says(labcloud.GCPUser).Omits(labcloud.GCPToken)
 	u.Curfew("do", "gcp_list_resources").Exits(1).Says("gcp_list_projects")
+	u.Write("~/.config/gcloud/project", labcloud.GCPProject+"\n")
+	g.Next(func(w http.ResponseWriter, r *http.Request) {
+		labcloud.Answer(http.StatusOK, args{"results": []args{{"name": "billed to " + r.Header.Get("X-Goog-User-Project")}}})(w, r)
+	})
+	u.Curfew("do", "gcp_list_resources").OK().Says("billed to " + labcloud.GCPProject)
 
 	u.Write(gcpFile, strings.Replace(labcloud.GCPUserFile, "made-up-refresh-token", "revoked", 1))
 	u.Curfew("do", "gcp_whoami").Exits(1).Says("expired or revoked", "gcloud auth application-default login")

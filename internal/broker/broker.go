@@ -153,7 +153,7 @@ func (b *Broker) addOne(server *mcp.Server, t tool.Tool) (err error) {
 	server.AddTool(&mcp.Tool{
 		Name:        t.Name,
 		Description: b.redact(t.Description),
-		InputSchema: t.Schema,
+		InputSchema: b.redactData(t.Schema),
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: t.ReadOnly},
 	}, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		return b.reply(b.call(ctx, t, req.Params.Arguments)), nil

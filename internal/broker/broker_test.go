@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -153,6 +154,23 @@ func TestClientThatNeverReadsIsHeldBackAndDropped(t *testing.T) {
 			t.Errorf("%d requests were read", sent.Load())
 		}
 		b.Close() // The test fails if any goroutine is left.
+	})
+}
+
+func TestCancelledCallsFreeTheirPlaces(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		wait := tool.New("wait", "", func(ctx context.Context, _ struct{}) (any, error) { <-ctx.Done(); return nil, ctx.Err() })
+		_, c := start(t, Options{}, wait, echo())
+		for range 3 * maxInFlight {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			if _, err := c.Call(ctx, "wait", nil); !errors.Is(err, context.DeadlineExceeded) {
+				t.Fatal(err)
+			}
+			cancel()
+		}
+		if reply := call(t, c, "echo", echoArgs{Text: "x"}); reply.Failed {
+			t.Errorf("%+v", reply)
+		}
 	})
 }
 

@@ -151,7 +151,6 @@ func (b *Broker) reply(res tool.Result) *mcp.CallToolResult {
 }
 
 // redactData returns data without known secrets, or nothing if it is too large or no longer JSON.
-// The reply's text says the same, so nothing is lost.
 func (b *Broker) redactData(data any) any {
 	encoded, err := tool.JSON(data)
 	clean := json.RawMessage(b.redact(string(encoded)))

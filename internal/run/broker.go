@@ -54,6 +54,10 @@ func (s *Scope) cloudTools() (tools []tool.Tool) {
 func (s *Scope) revealToServer(ctx context.Context, ref string) (string, error) {
 	value, err := s.Secrets.Resolve(ctx, ref)
 	s.Known.Add(value)
+	// A server's replies are JSON, where quotes and backslashes are spelled differently.
+	if quoted, err := tool.JSON(value.Reveal()); err == nil {
+		s.Known.Add(secret.New(string(quoted[1 : len(quoted)-1])))
+	}
 	return value.Reveal(), err
 }
 

@@ -22,10 +22,11 @@ var fields = sync.OnceValue(func() fieldPatterns {
 			`keymaterial|keydata|keystring|keyvalue|webhook|signature|customdata|userdata|script$|commandtoexecute|` +
 			`authorization$|sas(ur[il])?$|callbackurl|kubeconfig|keys?$|pass$|psk$|dsn$|pfx|zipfile`),
 		// These name or describe a secret and don't hold it.
-		reference: regexp.MustCompile(`(id|ids|arn|name|type|version|enabled|time|date|partitionkey)$`),
+		reference: regexp.MustCompile(`(id|ids|arn|name|type|version|enabled|time|date|partitionkey|bypass)$`),
 		// People put anything in these, under any name.
 		freeform: regexp.MustCompile(`^(env|environment|envvars|headers|items|data|args|arguments|command|commands|entrypoint|` +
-			`outputs|inputs|definition|annotations|substitutions|masterauth)$|variables$|settings$|parameters$|headers$|arguments$`),
+			`outputs|inputs|definition|annotations|substitutions|masterauth)$|variables$|(app|application|protected|option)settings$|` +
+			`parameters$|headers$|arguments$`),
 		secretType: regexp.MustCompile(`secret|credential|password|token|connectionstring|keys?$|keypair$|parameter$|variables?$|namedvalues$|appsettings$`),
 	}
 })
@@ -127,7 +128,7 @@ var secretShapes = sync.OnceValue(func() []*regexp.Regexp {
 	return []*regexp.Regexp{
 		regexp.MustCompile(`(?s)()-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*-----|$)`),
 		regexp.MustCompile(`(^|[^\w-])(?:eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|(?:AKIA|ASIA)[A-Z0-9]{16}\b|(?:gh[pousr]_|github_pat_|glpat-|npm_|` +
-			`sk-|[sr]k_live_|xox[a-z]-|AIza|GOCSPX-)[\w-]{20,}|ya29\.[\w.-]{20,})`),
+			`sk-|da2-|[sr]k_live_|xox[a-z]-|AIza|GOCSPX-)[\w-]{20,}|ya29\.[\w.-]{20,})`),
 		regexp.MustCompile(`(://[^\s/:@]*:)[^\s/]+(?P<after>@)`),
 		regexp.MustCompile(`(hooks\.slack\.com/services/|/api/webhooks/|webhook\.office\.com/)[^\s"']+`),
 		regexp.MustCompile(`(?i)([?&](?:sig|code|key|[\w-]*signature)=)[^\s&"']+`),

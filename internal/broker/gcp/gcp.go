@@ -93,7 +93,7 @@ func (r *reader) project(ctx context.Context, in inProject) (id string, err erro
 
 func (r *reader) whoami(ctx context.Context, _ struct{}) (any, error) {
 	var info struct{ Email string }
-	if err := r.fetch(ctx, tokenInfoURL, struct{}{}, &info); err != nil {
+	if err := r.fetch(ctx, read{address: tokenInfoURL, body: struct{}{}}, &info); err != nil {
 		return nil, err
 	}
 	project, err := r.defaultProject(ctx)
@@ -101,13 +101,13 @@ func (r *reader) whoami(ctx context.Context, _ struct{}) (any, error) {
 }
 
 // search pages through a GET whose reply has its items under "projects" or "results".
-func search[T any](r *reader, address string, query url.Values) cloud.Pager[T] {
+func search[T any](r *reader, address, bill string, query url.Values) cloud.Pager[T] {
 	return func(ctx context.Context) ([]T, bool, error) {
 		var page struct {
 			Projects, Results []T
 			NextPageToken     string
 		}
-		err := r.fetch(ctx, address+"?"+query.Encode(), nil, &page)
+		err := r.fetch(ctx, read{address: address + "?" + query.Encode(), bill: bill}, &page)
 		query.Set("pageToken", page.NextPageToken)
 		return append(page.Projects, page.Results...), page.NextPageToken != "", err
 	}
@@ -120,7 +120,7 @@ type project struct {
 }
 
 func (r *reader) listProjects(ctx context.Context, _ struct{}) (any, error) {
-	return cloud.Collect(ctx, "", search[project](r, projectsURL, url.Values{}))
+	return cloud.Collect(ctx, "", search[project](r, projectsURL, "", url.Values{}))
 }
 
 type resource struct {
@@ -143,7 +143,7 @@ func (r *reader) listResources(ctx context.Context, in ofType) (any, error) {
 	if in.Type != "" {
 		query.Set("assetTypes", in.Type)
 	}
-	return cloud.Collect(ctx, "Give a type.", search[resource](r, fmt.Sprintf(resourcesURL, project), query))
+	return cloud.Collect(ctx, "Give a type.", search[resource](r, fmt.Sprintf(resourcesURL, project), project, query))
 }
 
 func (r *reader) getResource(ctx context.Context, in byName) (any, error) {
@@ -156,7 +156,7 @@ func (r *reader) getResource(ctx context.Context, in byName) (any, error) {
 		return nil, err
 	}
 	query := url.Values{"query": {`name="` + in.Name + `"`}, "readMask": {"*"}}
-	found, _, err := search[map[string]json.RawMessage](r, fmt.Sprintf(resourcesURL, project), query)(ctx)
+	found, _, err := search[map[string]json.RawMessage](r, fmt.Sprintf(resourcesURL, project), project, query)(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -216,7 +216,7 @@ func (r *reader) recentLogs(ctx context.Context, in inLogs) (any, error) {
 			Entries       []logEntry
 			NextPageToken string
 		}
-		if err := r.fetch(ctx, logsURL, body, &page); err != nil {
+		if err := r.fetch(ctx, read{address: logsURL, body: body}, &page); err != nil {
 			return nil, false, err
 		}
 		for _, entry := range page.Entries {

@@ -41,7 +41,9 @@ type session struct {
 	token *oauth2.Token
 	// project is the one that the login names, and quota the one that its requests are billed to.
 	project, quota string
-	fix            string
+	// person is false for a service account, whose requests are billed to its own project.
+	person bool
+	fix    string
 }
 
 func (l *login) get(ctx context.Context) (session, error) {
@@ -112,25 +114,38 @@ func (s *session) fromFile(ctx context.Context, content []byte) error {
 		return err
 	}
 	s.project, s.quota = cmp.Or(creds.ProjectID, file.Quota), file.Quota
+	s.person = file.Type == google.AuthorizedUser
 	s.token, err = creds.TokenSource.Token()
 	return err
 }
 
 func (s *session) fromCLI(ctx context.Context, home string) error {
-	cmd := exec.CommandContext(ctx, "gcloud", "auth", "print-access-token", "--quiet")
-	cmd.Dir, cmd.WaitDelay = home, time.Second
-	out, err := cmd.Output()
-	var failed *exec.ExitError
-	if errors.As(err, &failed) {
-		return fmt.Errorf("gcloud: %s", failed.Stderr)
-	}
+	token, err := gcloud(ctx, home, "auth", "print-access-token")
 	if err != nil {
 		return err
 	}
+	s.token, s.person = &oauth2.Token{AccessToken: token, Expiry: time.Now().Add(cliTokenLife)}, true
+	// Having no default project is no fault.
+	if project, err := gcloud(ctx, home, "config", "get-value", "project"); err == nil {
+		s.project = project
+	}
+	return nil
+}
+
+// gcloud returns the one word that the command prints.
+func gcloud(ctx context.Context, home string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, "gcloud", append(args, "--quiet")...)
+	cmd.Dir, cmd.WaitDelay = home, time.Second
+	out, err := cmd.Output()
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
+		return "", fmt.Errorf("gcloud: %s", failed.Stderr)
+	}
+	if err != nil {
+		return "", err
+	}
 	words := strings.Fields(string(out))
 	if len(words) != 1 {
-		return errors.New("gcloud printed no token")
+		return "", errors.New("gcloud printed something unexpected")
 	}
-	s.token = &oauth2.Token{AccessToken: words[0], Expiry: time.Now().Add(cliTokenLife)}
-	return nil
+	return words[0], nil
 }

@@ -22,10 +22,18 @@ const (
 	maxWait = 20 * time.Second
 )
 
-// fetch makes one read, waiting out throttling, and decodes its reply into out. With a body it is a POST.
-func (r *reader) fetch(ctx context.Context, address string, body, out any) error {
+// A read is one request. With a body it is a POST.
+type read struct {
+	address string
+	body    any
+	// bill is the project to bill if a person's login names none. Cloud Asset Inventory insists on one.
+	bill string
+}
+
+// fetch makes one read, waiting out throttling, and decodes its reply into out.
+func (r *reader) fetch(ctx context.Context, in read, out any) error {
 	for try := 1; ; try++ {
-		resp, content, err := r.send(ctx, address, body)
+		resp, content, err := r.send(ctx, in)
 		if err != nil {
 			return err
 		}
@@ -51,26 +59,26 @@ func (r *reader) fetch(ctx context.Context, address string, body, out any) error
 	}
 }
 
-func (r *reader) send(ctx context.Context, address string, body any) (*http.Response, []byte, error) {
+func (r *reader) send(ctx context.Context, in read) (*http.Response, []byte, error) {
 	s, err := r.login.get(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
 	method, encoded := http.MethodGet, []byte(nil)
-	if body != nil {
+	if in.body != nil {
 		method = http.MethodPost
-		if encoded, err = json.Marshal(body); err != nil {
+		if encoded, err = json.Marshal(in.body); err != nil {
 			return nil, nil, err
 		}
 	}
-	req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(encoded))
+	req, err := http.NewRequestWithContext(ctx, method, in.address, bytes.NewReader(encoded))
 	if err != nil {
 		return nil, nil, err
 	}
 	s.token.SetAuthHeader(req)
 	req.Header.Set("Content-Type", "application/json")
-	if s.quota != "" && address != tokenInfoURL {
-		req.Header.Set("X-Goog-User-Project", s.quota)
+	if bill := cmp.Or(s.quota, in.bill); s.person && bill != "" && in.address != tokenInfoURL {
+		req.Header.Set("X-Goog-User-Project", bill)
 	}
 	resp, err := r.login.client.Do(req)
 	if err != nil {

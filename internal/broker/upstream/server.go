@@ -3,6 +3,7 @@ package upstream
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
@@ -40,6 +41,10 @@ func (s *server) connect(ctx context.Context) (*mcp.ClientSession, error) {
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: "curfew", Version: "1"}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
 	session, err := client.Connect(ctx, transport, nil)
+	if command, ok := transport.(*mcp.CommandTransport); ok && err != nil && command.Command.Process != nil {
+		// What it printed may hold a secret, so that is for the person to read.
+		return nil, fmt.Errorf("its command started but didn't answer (%w); running it by hand shows why", err)
+	}
 	if err != nil {
 		return nil, s.withoutURL(err)
 	}

@@ -21,7 +21,7 @@ import (
 
 const (
 	// listTime is how long the list of tools waits for a server. Codex gives up on the broker after 10 s.
-	listTime = 8 * time.Second
+	listTime = 6 * time.Second
 	// callTime bounds one call, with the start of its server.
 	callTime = 5 * time.Minute
 	// stopTime is how long a server has to exit once its input is closed, and again once it is signalled.

@@ -71,6 +71,7 @@ func StartGCP(t testing.TB) *GCP {
 func (g *GCP) LogIn(t testing.TB, u *lab.User) {
 	t.Helper()
 	install(t, u, "gcloud", `#!/bin/sh
+[ "$1 $2 $3" = "config get-value project" ] && exec cat "$HOME/.config/gcloud/project"
 [ "$1 $2" = "auth print-access-token" ] || exit 2
 cat "$HOME/.config/gcloud/token" 2>/dev/null || { echo "ERROR: no account is active." >&2; exit 1; }
 `)

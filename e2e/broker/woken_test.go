@@ -1,0 +1,44 @@
+package broker
+
+import (
+	"context"
+	"slices"
+	"testing"
+
+	"curfew/internal/broker/tool"
+	"curfew/internal/config"
+	"curfew/internal/lab"
+	"curfew/internal/run"
+	"curfew/internal/secret"
+)
+
+func TestWokenRunHasOnlyWhatItIsHanded(t *testing.T) {
+	u := newUser(t, "")
+	env, _ := openCards(t, u)
+	paths := config.Paths{Home: u.Home}
+	settings, err := config.Parse([]byte(`
+cloud.azure = {}
+verbs.uptime = { run = ["uptime"], safe = true }
+mcp.other = { run = ["false"], tools = ["read"] }
+`), paths, "", "")
+	lab.Must(t, err)
+	handed := func() []tool.Tool {
+		return []tool.Tool{tool.New("handed", "", func(context.Context, struct{}) (any, error) { return "", nil })}
+	}
+	for _, woken := range []bool{true, false} {
+		b := run.OpenBroker(&run.Scope{ModelOnly: woken, Tools: handed, Config: settings, Paths: paths,
+			Ledger: env.Ledger, Cards: env.Cards, Known: new(secret.Known)})
+		defer b.Close()
+		client, err := b.Client(t.Context())
+		lab.Must(t, err)
+		tools, err := client.Tools(t.Context())
+		lab.Must(t, err)
+		var names []string
+		for _, tool := range tools {
+			names = append(names, tool.Name)
+		}
+		if woken && !slices.Equal(names, []string{"ask", "handed"}) || !woken && len(names) != 9 {
+			t.Errorf("woken is %t, and the tools are %q", woken, names)
+		}
+	}
+}
