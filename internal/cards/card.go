@@ -18,6 +18,7 @@ import (
 const (
 	MaxTitle   = 300
 	MaxBody    = 20_000
+	MaxItems   = 1000
 	MaxChoices = 10
 	MaxChoice  = 100
 	MaxPayload = 8 << 20
@@ -61,6 +62,8 @@ type Card struct {
 	From  string `json:"from"`
 	Title string `json:"title"`
 	Body  string `json:"body,omitempty"`
+	// Items lists the things that the answer would act on, one line each.
+	Items []string `json:"items,omitempty"`
 	// Effect says what would happen, and Undoable whether that can be reversed.
 	Effect   string   `json:"effect,omitempty"`
 	Undoable bool     `json:"undoable"`
@@ -88,8 +91,8 @@ func (c Card) Label(choice string) string {
 
 // Digest identifies all that the card shows and would do. A page sends it back with the tap.
 func (c Card) Digest() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %t %q", []string{c.ID, c.Kind, c.From, c.Title, c.Body, c.Effect},
-		c.Choices, c.Labels, c.Run, c.Undoable, []byte(c.Payload)))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %t %q", []string{c.ID, c.Kind, c.From, c.Title, c.Body, c.Effect},
+		c.Items, c.Choices, c.Labels, c.Run, c.Undoable, []byte(c.Payload)))
 	return hex.EncodeToString(sum[:])
 }
 
@@ -101,6 +104,8 @@ func (c Card) check() error {
 		return fault.New("the card is empty", "give the question in words")
 	case long(c.Title, MaxTitle) || long(c.From, MaxTitle) || long(c.Body, MaxBody) || long(c.Effect, MaxBody) || len(c.Payload) > MaxPayload:
 		return fault.New("the card is too long", fmt.Sprintf("keep its title to %d characters and its text to %d", MaxTitle, MaxBody))
+	case len(c.Items) > MaxItems || slices.ContainsFunc(c.Items, func(s string) bool { return long(s, MaxTitle) }):
+		return fault.New("the card's list is too long", fmt.Sprintf("list up to %d items of up to %d characters", MaxItems, MaxTitle))
 	case len(c.Choices) > MaxChoices || slices.ContainsFunc(c.Choices, func(s string) bool { return s == "" || long(s, MaxChoice) }):
 		return fault.New("the card's choices don't fit", fmt.Sprintf("give up to %d choices of 1 to %d characters", MaxChoices, MaxChoice))
 	}

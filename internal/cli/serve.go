@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"curfew/internal/serve"
+)
+
+func init() { register(serveCommand) }
+
+func serveCommand(app *App) *cobra.Command {
+	return peopleOnly(&cobra.Command{
+		Use:   "serve",
+		Short: "Run the cards page, the nightly schedule and the mesh",
+		Long: "Run the cards page, the nightly schedule and the mesh until stopped.\n" +
+			"To have it start at login, use: curfew service install",
+		Example: "  curfew serve",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			env, err := app.Env()
+			if err != nil {
+				return err
+			}
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			return (&serve.Server{Env: env, Say: app.Say, Warn: app.Warn}).Run(ctx)
+		},
+	})
+}

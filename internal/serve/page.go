@@ -1,0 +1,118 @@
+package serve
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"curfew/internal/actions"
+	"curfew/internal/cards"
+	"curfew/internal/config"
+	"curfew/internal/disk"
+	"curfew/internal/fault"
+	"curfew/internal/ledger"
+	"curfew/internal/web"
+)
+
+// The page's address, with its token, is in one file; a lock on another says that the address is live.
+func addressFile(state string) string { return filepath.Join(state, "page.url") }
+func addressLock(state string) string { return filepath.Join(state, "page.lock") }
+
+// listen opens the page's port, and returns the function that serves it. Each start has a new token, so one that was
+// given to another program on that port, while Curfew was down, is worth nothing.
+func (s *Server) listen() (func(context.Context) error, error) {
+	cfg, err := config.Load(s.Env.Paths, "", "")
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", cfg.Serve.Listen)
+	if err != nil {
+		return nil, fault.Hint(err, "stop what uses that port, or set another as listen under [serve] in "+s.Env.Paths.ConfigFile)
+	}
+	token, address := rand.Text(), listener.Addr().String()
+	live := flock.New(addressLock(s.Env.Paths.State))
+	if err := errors.Join(disk.WriteFile(addressFile(s.Env.Paths.State), []byte("http://"+address+"/?token="+token), 0o600), live.Lock()); err != nil {
+		return nil, errors.Join(err, listener.Close(), live.Close())
+	}
+	server := &http.Server{Handler: web.New(s.pageOptions(token, address)), ReadTimeout: time.Minute, MaxHeaderBytes: 64 << 10}
+	s.Say("the cards page is on %s; open it with: curfew cards open", address)
+	return func(ctx context.Context) error {
+		defer live.Close()
+		defer context.AfterFunc(ctx, func() { server.Close() })()
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	}, nil
+}
+
+func (s *Server) pageOptions(token, address string) web.Options {
+	_, port, _ := net.SplitHostPort(address)
+	o := web.Options{
+		Token: token, Port: port, Ledger: s.Env.Ledger, Cards: s.Env.Cards,
+		Answer: func(ctx context.Context, id, choice, digest string) (cards.Card, error) {
+			return actions.Answer(ctx, s.Env, id, choice, digest)
+		},
+		Undo: func(ctx context.Context, c ledger.Change) (string, error) { return actions.Undo(ctx, s.Env, c) },
+	}
+	if pairing != nil {
+		o.Pairing = pairing(s)
+	}
+	return o
+}
+
+// Running reports whether the background process of a state folder is serving its page.
+func Running(state string) bool {
+	lock := flock.New(addressLock(state))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
+}
+
+// Address returns the page's address with its token. It starts the background process if that isn't running.
+func Address(ctx context.Context, state string) (string, error) {
+	if !Running(state) {
+		if err := startInBackground(ctx, state); err != nil {
+			return "", fault.Hint(fmt.Errorf("the background process didn't start: %w", err), "see why with: curfew serve")
+		}
+	}
+	address, err := os.ReadFile(addressFile(state))
+	return string(address), err
+}
+
+func startInBackground(ctx context.Context, state string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command(self, "serve")
+	cmd.Env, cmd.Dir, cmd.SysProcAttr = os.Environ(), state, detached()
+	if os.Getenv("CURFEW_HOME") != "" {
+		cmd.Env = append(cmd.Env, "CURFEW_HOME="+state) // it may have been relative
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, startWait)
+	defer cancel()
+	go func() {
+		_ = cmd.Wait() // it also ends when another has just started, which then needs a moment
+		wait(ctx, 2*time.Second)
+		cancel()
+	}()
+	for !Running(state) {
+		if !wait(ctx, 20*time.Millisecond) {
+			return errors.New("it has no page")
+		}
+	}
+	return nil
+}

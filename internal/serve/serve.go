@@ -1,0 +1,87 @@
+// Package serve is the one background process: the page, the schedule, notifications and the mesh. It guards that
+// there is only one, that a night's work starts once, and that pause stops it. The work itself is in package actions.
+package serve
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
+
+	"curfew/internal/actions"
+	"curfew/internal/fault"
+	"curfew/internal/web"
+)
+
+const (
+	// tick is how often the wall clock and the cards are looked at. One long timer would stop while a laptop sleeps.
+	tick = 5 * time.Second
+	// restartAfter is the wait before a part that failed starts again.
+	restartAfter = 30 * time.Second
+	// noticeGap is the least time between two notifications.
+	noticeGap = time.Minute
+	// startWait is how long the launcher waits for the page.
+	startWait = time.Minute
+)
+
+// Server is the background process.
+type Server struct {
+	Env actions.Env
+	// Say and Warn write to the log.
+	Say  func(format string, args ...any)
+	Warn func(error)
+}
+
+// part is long-running work that returns when ctx ends. One that fails starts again, and the page stays up.
+type part func(ctx context.Context, s *Server) error
+
+// A file adds its parts, and the mesh its side of the page, in an init.
+var (
+	parts   []part
+	pairing func(*Server) web.Pairing
+)
+
+// Run serves until ctx ends.
+func (s *Server) Run(ctx context.Context) error {
+	lock := flock.New(filepath.Join(s.Env.Paths.State, "serve.lock"))
+	if ok, err := lock.TryLock(); !ok {
+		return errors.Join(fault.New("Curfew is already running in the background", "open its page with: curfew cards open"), err)
+	}
+	defer lock.Close()
+	page, err := s.listen()
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return page(ctx) })
+	for _, p := range parts {
+		group.Go(func() error { s.keepRunning(ctx, p); return nil })
+	}
+	return group.Wait()
+}
+
+func (s *Server) keepRunning(ctx context.Context, p part) {
+	for {
+		err := p(ctx, s)
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		s.Warn(err)
+		if !wait(ctx, restartAfter) {
+			return
+		}
+	}
+}
+
+// wait reports whether d passed before ctx ended.
+func wait(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
