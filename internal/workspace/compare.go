@@ -1,0 +1,208 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+)
+
+// record is what the run did to one path.
+type record struct {
+	Tree     int
+	Rel      string
+	Old, New version
+	Earlier  []version // what the runs that this one continues made of it, which the person may have applied since
+	Stale    bool      // the person changed the path during the run, so Old isn't what the agent started from
+	Leaf     bool      // nothing below it has a record
+	Ignored  bool
+	Withheld string // why it never comes out
+	Callout  string // why it deserves a look
+}
+
+func (r *record) changed() bool { return !r.Old.same(r.New) }
+
+// listed reports whether a person would count the record as a change. Most folders only follow from their files.
+func (r *record) listed() bool {
+	onlyFolders := (r.Old.Type == absent || r.Old.Type == directory) && (r.New.Type == absent || r.New.Type == directory)
+	return r.changed() && r.Withheld == "" && (!onlyFolders || r.Leaf)
+}
+
+// view is one tree as the run left it: the person's folder, and the run's records over it.
+type view struct {
+	n           int
+	path        string
+	host, upper *os.Root
+	nodes       []node
+	records     map[string]*record
+	masked      map[string]bool
+	base        *baseline
+}
+
+func (w *Workspace) openView(n int) (*view, error) {
+	v := &view{n: n, path: w.Trees[n].Path, records: map[string]*record{}, masked: map[string]bool{}}
+	for _, abs := range w.Masked {
+		if rel, ok := below(v.path, abs); ok {
+			v.masked[rel] = true
+		}
+	}
+	var err error
+	if v.host, err = openTree(v.path); err != nil {
+		return nil, err
+	}
+	if v.upper, err = os.OpenRoot(w.part(upperDir, n)); err != nil {
+		v.host.Close()
+		return nil, err
+	}
+	return v, nil
+}
+
+func (v *view) close() {
+	v.host.Close()
+	v.upper.Close()
+}
+
+// compare makes a record for each entry of the upper layer, and for each of the person's files that one hides.
+func (v *view) compare(ctx context.Context) error {
+	onHost := map[string]bool{".": true} // real folders: a link is never looked through
+	wiped := map[string]bool{}
+	for _, entry := range v.nodes {
+		if inGitFolder(entry.Rel) {
+			continue
+		}
+		var old version
+		var err error
+		if onHost[path.Dir(entry.Rel)] {
+			old, err = look(v.host, entry.Rel)
+		}
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return err
+		}
+		r := v.add(entry.Rel, old, entry.New)
+		r.Withheld = entry.Refused
+		if coveredBy(v.masked, entry.Rel) {
+			r.Withheld = "hidden from the run, so the run can't replace it"
+		}
+		onHost[entry.Rel] = old.Type == directory
+		if old.Type == directory && r.Withheld == "" && (entry.New.Type != directory || entry.Opaque || wiped[path.Dir(entry.Rel)]) {
+			wiped[entry.Rel] = true
+		}
+	}
+	for rel := range wiped {
+		if err := v.addDeletions(rel); err != nil {
+			return err
+		}
+	}
+	for rel := range v.records {
+		if parent := v.records[path.Dir(rel)]; parent != nil {
+			parent.Leaf = false
+		}
+	}
+	return nil
+}
+
+func (v *view) add(rel string, old, now version) *record {
+	abs := join(v.path, rel)
+	r := &record{Tree: v.n, Rel: rel, Old: old, New: now, Leaf: true}
+	if before, ok := v.base.carried.Records[abs]; ok {
+		r.Old, r.Stale, r.Earlier = before.Old, before.Stale, append(before.Earlier, before.New)
+	} else {
+		r.Stale = v.base.stale(abs, old) || old.Type != absent && v.base.carried.hides(abs)
+	}
+	v.records[rel] = r
+	return r
+}
+
+// addDeletions records the end of all in a folder that the run removed or replaced. What the agent couldn't see is
+// spared: hidden files, git folders, and what the person has added since.
+func (v *view) addDeletions(dir string) error {
+	entries, err := os.ReadDir(join(v.path, dir))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	for _, entry := range entries {
+		rel := path.Join(dir, entry.Name())
+		if v.records[rel] != nil {
+			continue
+		}
+		if inGitFolder(entry.Name()) || v.masked[rel] || v.unseen(join(v.path, rel)) {
+			v.records[dir].Leaf = false
+			continue
+		}
+		old, err := look(v.host, rel)
+		if err != nil {
+			return err
+		}
+		v.add(rel, old, version{})
+		if old.Type == directory {
+			if err := v.addDeletions(rel); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (v *view) unseen(abs string) bool {
+	if _, ok := v.base.carried.Records[abs]; ok {
+		return false
+	}
+	existed, known := v.base.existed(abs)
+	return known && !existed || v.base.carried.hides(abs)
+}
+
+// sum reads the files of the records that want says, on both sides. The person's side is read only while it is still
+// the file that the record describes.
+func (v *view) sum(ctx context.Context, want func(*record) bool) error {
+	for _, r := range v.records {
+		if r.Withheld != "" || !want(r) {
+			continue
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := r.New.sum(v.upper, r.Rel); err != nil {
+			r.Withheld = "it can't be read"
+		}
+		if r.Old.Type == regular && r.Old.Sum == "" {
+			old := r.Old
+			if err := old.sum(v.host, r.Rel); err == nil {
+				if now, err := look(v.host, r.Rel); err == nil && now.untouched(r.Old) {
+					r.Old = old
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// at returns what the run's view holds at a path, and the root to read it from. The path's folders must be real.
+func (v *view) at(rel string) (version, *os.Root) {
+	if r := v.records[rel]; r != nil {
+		return r.New, v.upper
+	}
+	found, _ := look(v.host, rel)
+	return found, v.host
+}
+
+// read returns the start of a regular file in the run's view, or nothing.
+func (v *view) read(rel string) []byte {
+	found, root := v.at(rel)
+	if found.Type != regular {
+		return nil
+	}
+	data, _ := readRegular(root, rel, maxInspectSize)
+	return data
+}
+
+func (v *view) sorted() []*record {
+	records := make([]*record, 0, len(v.records))
+	for _, r := range v.records {
+		records = append(records, r)
+	}
+	slices.SortFunc(records, func(a, b *record) int { return strings.Compare(a.Rel, b.Rel) })
+	return records
+}

@@ -1,0 +1,246 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"curfew/internal/disk"
+	"curfew/internal/git"
+)
+
+// Why a file never comes out.
+const (
+	whyGitFolder = "git's own data: hooks and configuration never leave a run"
+	whyGitConfig = "git reads it as configuration"
+)
+
+// guard knows which paths are special on this host, beyond what their names say.
+type guard struct {
+	configs  map[string]bool   // files that git reads as configuration, folded
+	watched  map[string]string // files and folders that a tool runs, folded, and why
+	commands map[string]string // by work tree: the commands that git's configuration names
+}
+
+func foldPath(abs string) string { return strings.Join(splitFolded(abs), "/") }
+
+func (w *Workspace) newGuard(ctx context.Context) (*guard, error) {
+	g := &guard{configs: map[string]bool{}, watched: map[string]string{}, commands: map[string]string{}}
+	home, _ := os.UserHomeDir()
+	for _, file := range []string{filepath.Join(home, ".gitconfig"), filepath.Join(home, ".config/git/config"), filepath.Join(os.Getenv("XDG_CONFIG_HOME"), "git/config")} {
+		g.configs[foldPath(disk.Resolve(file))] = true
+	}
+	for _, r := range w.Repos {
+		if !exists(r.Dir) {
+			continue
+		}
+		config, err := r.Repo().Config(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("can't read the git configuration of %s: %w", r.WorkTree, err)
+		}
+		g.learn(r.Layout, config, home)
+	}
+	g.watchLinks(w.Project, obeyed)
+	return g, nil
+}
+
+func (g *guard) learn(l git.Layout, config git.Config, home string) {
+	absolute := func(base, file string) string {
+		if rest, ok := strings.CutPrefix(file, "~/"); ok {
+			file = filepath.Join(home, rest)
+		} else if !filepath.IsAbs(file) {
+			file = filepath.Join(base, file)
+		}
+		return file
+	}
+	hooks := filepath.Join(l.Common, "hooks")
+	for _, s := range config {
+		file := absolute(l.WorkTree, s.File)
+		g.configs[foldPath(disk.Resolve(file))] = true
+		switch {
+		case s.IsInclude():
+			included := absolute(filepath.Dir(file), s.Value)
+			g.configs[foldPath(included)], g.configs[foldPath(disk.Resolve(included))] = true, true
+		case s.Key == "core.hookspath":
+			hooks = absolute(l.WorkTree, s.Value)
+		case s.Key == "core.fsmonitor" || strings.HasSuffix(s.Key, "command") || hasAnyPrefix(s.Key, "filter.", "diff.", "merge.", "alias.", "credential.", "gpg.", "hook.", "pager.", "core.pager", "core.editor", "core.askpass"):
+			g.commands[l.WorkTree] += strings.ReplaceAll(s.Value, l.WorkTree+"/", "") + "\n"
+		}
+	}
+	g.watched[foldPath(hooks)], g.watched[foldPath(disk.Resolve(hooks))] = whyHook, whyHook
+	g.watchLinks(hooks, func(string) string { return whyHook })
+}
+
+// watchLinks watches what the person's own links in a folder point at, if their names matter.
+func (g *guard) watchLinks(dir string, matters func(name string) string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if why := matters(entry.Name()); why != "" && entry.Type()&os.ModeSymlink != 0 {
+			target, _ := os.Readlink(filepath.Join(dir, entry.Name()))
+			if !filepath.IsAbs(target) {
+				target = filepath.Join(dir, target)
+			}
+			g.watched[foldPath(disk.Resolve(target))] = why
+		}
+	}
+}
+
+// isConfig reports whether a path is a file that git reads as configuration or, for a link, is on the way to one.
+func (g *guard) isConfig(abs string, link bool) bool {
+	folded := foldPath(abs)
+	for config := range g.configs {
+		if config == folded || link && strings.HasPrefix(config, folded+"/") {
+			return true
+		}
+	}
+	return false
+}
+
+// callout says why a path deserves a look before it is applied. It is given relative to its tree.
+func (g *guard) callout(tree, rel string, link bool) string {
+	abs := join(tree, rel)
+	folded := foldPath(abs)
+	for watched, why := range g.watched {
+		if folded == watched || strings.HasPrefix(folded, watched+"/") || link && strings.HasPrefix(watched, folded+"/") {
+			return why
+		}
+	}
+	for workTree, commands := range g.commands {
+		if inner, ok := below(workTree, abs); ok && mentions(commands, inner) {
+			return "your git configuration runs it"
+		}
+	}
+	if link && obeyedParent(fold(path.Base(rel))) {
+		return "a link in place of a folder that tools obey"
+	}
+	return obeyed(rel)
+}
+
+func obeyedParent(name string) bool {
+	return name == ".github" || name == ".config" || name == ".cargo" || name == ".yarn" || name == ".bundle" || name == "gradle"
+}
+
+// withhold marks all that git would execute. That includes a repository under any name: git takes a folder with HEAD
+// and its data for one, and obeys its configuration as soon as a shell prompt looks inside.
+func (g *guard) withhold(v *view) {
+	blocked := map[string]string{}
+	if inGitFolder(filepath.ToSlash(v.path)) {
+		blocked["."] = whyGitFolder
+	}
+	repositories := v.repositories()
+	for _, r := range v.sorted() {
+		parent := path.Dir(r.Rel)
+		why := blocked[parent]
+		switch {
+		case why != "":
+		case repositories[parent] && isRepositoryPart(path.Base(r.Rel)):
+			why = whyGitFolder
+		case g.isConfig(join(v.path, r.Rel), r.New.Type == symlink):
+			why = whyGitConfig
+		}
+		if why != "" {
+			r.Withheld, blocked[r.Rel] = why, why
+		}
+	}
+}
+
+func isRepositoryPart(name string) bool {
+	switch fold(name) {
+	case "head", "config", "config.worktree", "commondir", "gitdir", "hooks", "objects", "refs", "info", "modules", "worktrees", "packed-refs", "index":
+		return true
+	}
+	return false
+}
+
+// repositories finds the folders that git could take for one, with any mix of the person's files and the run's.
+func (v *view) repositories() map[string]bool {
+	written := map[string]bool{}
+	for _, r := range v.records {
+		if name := path.Base(r.Rel); r.New.Type != absent && isRepositoryPart(name) {
+			written[path.Join(foldPath(path.Dir(r.Rel)), fold(name))] = true
+		}
+	}
+	found := map[string]bool{}
+	for _, r := range v.records {
+		dir := path.Dir(r.Rel)
+		if _, done := found[dir]; done || !isRepositoryPart(path.Base(r.Rel)) {
+			continue
+		}
+		found[dir] = looksLikeRepository(func(name string) bool {
+			return written[path.Join(foldPath(dir), fold(name))] || exists(join(v.path, path.Join(dir, name)))
+		})
+	}
+	return found
+}
+
+func looksLikeRepository(has func(name string) bool) bool {
+	return has("HEAD") && (has("commondir") || has("objects") && has("refs"))
+}
+
+// callOut marks the changes that other tools would act on.
+func (g *guard) callOut(v *view, project string) {
+	for _, r := range v.records {
+		if !r.listed() || r.New.Type == directory && r.Old.Type == absent || r.Old.Type == directory && r.New.Type == absent {
+			continue
+		}
+		r.Callout = g.callout(v.path, r.Rel, r.New.Type == symlink)
+		if r.New.Type == symlink {
+			if why := v.linkCallout(r.Rel, project); why != "" {
+				r.Callout = why
+			}
+		}
+		if r.Callout == "" && !r.Ignored && r.New.Type != absent && hasInstallScripts(r.Rel) {
+			before, _ := readRegular(v.host, r.Rel, maxInspectSize)
+			if r.New.Type != regular || r.New.Size > maxInspectSize || installScriptsDiffer(before, v.read(r.Rel)) {
+				r.Callout = whyScripts
+			}
+		}
+	}
+}
+
+// linkCallout follows a link through the run's view, as the host will after an apply. It must end inside the project,
+// or inside its own tree if it lies outside the project.
+func (v *view) linkCallout(rel, project string) string {
+	end, ok := v.follow(rel)
+	if top, inProject := below(v.path, project); ok && inProject && top != "." && strings.HasPrefix(rel, top+"/") {
+		ok = strings.HasPrefix(end+"/", top+"/")
+	}
+	switch {
+	case !ok:
+		return whyLink
+	case inGitFolder(end) || coveredBy(v.masked, end):
+		return whyInnerLink
+	}
+	return ""
+}
+
+func (v *view) follow(rel string) (end string, inside bool) {
+	end, rest := path.Dir(rel), []string{path.Base(rel)}
+	for hops := 0; len(rest) > 0; {
+		next := path.Join(end, rest[0])
+		rest = rest[1:]
+		if next == ".." {
+			return "", false
+		}
+		found, _ := v.at(next)
+		if found.Type != symlink {
+			end = next
+			continue
+		}
+		target := found.Target
+		if filepath.IsAbs(target) || path.IsAbs(target) {
+			if target, inside = below(v.path, target); !inside {
+				return "", false
+			}
+			end = "."
+		}
+		if hops++; hops > maxLinkHops {
+			return "", false
+		}
+		rest = append(strings.Split(filepath.ToSlash(target), "/"), rest...)
+	}
+	return end, true
+}

@@ -1,0 +1,127 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"curfew/internal/git"
+)
+
+// markIgnored marks what git ignores and doesn't track, by the .gitignore files as the run left them. Such files stay
+// behind. The exception is an edit to an existing file outside any ignored folder, which is seldom a build's doing.
+func (w *Workspace) markIgnored(ctx context.Context, v *view, committed map[string]bool) error {
+	groups := map[int][]*record{}
+	for _, r := range v.records {
+		if abs := join(v.path, r.Rel); r.changed() && !committed[abs] {
+			n, _ := w.repoOf(abs)
+			groups[n] = append(groups[n], r)
+		}
+	}
+	for n, records := range groups {
+		ignored, err := w.ignoredIn(ctx, v, n, records)
+		if err != nil {
+			return err
+		}
+		paths := make([]string, len(ignored))
+		for i, r := range ignored {
+			paths[i] = join(v.path, r.Rel)
+		}
+		tracked, err := w.tracked(ctx, paths)
+		if err != nil {
+			return err
+		}
+		for i, r := range ignored {
+			r.Ignored = !tracked[paths[i]]
+		}
+	}
+	return nil
+}
+
+// ignoredIn asks git about records of one checkout, or of none. Git sees a scratch work tree that holds only copies of
+// the .gitignore files.
+func (w *Workspace) ignoredIn(ctx context.Context, v *view, n int, records []*record) ([]*record, error) {
+	scratch, err := os.MkdirTemp(w.Dir, "ignore")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = discard(scratch) }()
+	top, judge := ".", git.Repo{}
+	if n >= 0 {
+		top, _ = below(v.path, w.Repos[n].WorkTree)
+		judge = w.Repos[n].Repo()
+	}
+	rules, err := copyIgnoreFiles(v, records, filepath.Join(scratch, "tree"))
+	if err != nil {
+		return nil, err
+	}
+	if n < 0 {
+		if _, noGit := exec.LookPath("git"); noGit != nil || rules == 0 {
+			return nil, nil //nolint:nilerr // a folder without git needs no git
+		}
+		if judge, err = git.Init(filepath.Join(scratch, "git"), git.Format{}); err != nil {
+			return nil, err
+		}
+	}
+	judge.WorkTree = join(filepath.Join(scratch, "tree"), top)
+	if err := os.MkdirAll(judge.WorkTree, 0o700); err != nil {
+		return nil, err
+	}
+	questions := make([]string, len(records))
+	for i, r := range records {
+		questions[i] = ignoreQuestion(top, r)
+	}
+	out, err := judge.Output(ctx, git.Input(questions), "check-ignore", "--no-index", "-z", "--stdin")
+	if err != nil && !git.SaidNo(err) {
+		return nil, err
+	}
+	answers := setOf(git.Fields(out))
+	var ignored []*record
+	for i, r := range records {
+		if answers[questions[i]] && questions[i] != "./" {
+			ignored = append(ignored, r)
+		}
+	}
+	return ignored, nil
+}
+
+// ignoreQuestion is the path to ask git about. The leading dot keeps git from reading a colon as pathspec magic.
+func ignoreQuestion(top string, r *record) string {
+	question := "./" + r.Rel
+	if top != "." {
+		question = "./" + strings.TrimPrefix(r.Rel, top+"/")
+	}
+	switch {
+	case r.Old.Type == regular && r.New.Type == regular:
+		return question[:strings.LastIndexByte(question, '/')+1]
+	case r.New.Type == directory && r.Old.Type == absent || r.Old.Type == directory && r.New.Type == absent:
+		return question + "/"
+	}
+	return question
+}
+
+func copyIgnoreFiles(v *view, records []*record, tree string) (copied int, err error) {
+	seen := map[string]bool{}
+	for _, r := range records {
+		for dir := path.Dir(r.Rel); !seen[dir]; dir = path.Dir(dir) {
+			seen[dir] = true
+			rules := v.read(path.Join(dir, ".gitignore"))
+			if len(rules) == 0 || strings.Contains("/"+strings.ToLower(dir)+"/", "/.gitignore/") {
+				continue
+			}
+			if err := os.MkdirAll(join(tree, dir), 0o700); err != nil {
+				return 0, err
+			}
+			if err := createFile(filepath.Join(join(tree, dir), ".gitignore"), bytes.NewReader(rules), 0o600, time.Time{}); err != nil {
+				return 0, err
+			}
+			copied++
+		}
+	}
+	return copied, nil
+}

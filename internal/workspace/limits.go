@@ -1,0 +1,42 @@
+package workspace
+
+import "time"
+
+// What a run may leave for apply. An entry beyond a limit on depth, length or size is withheld and named.
+const (
+	maxEntries   = 3_000_000 // files, folders and deletions in one run
+	maxDepth     = 128       // folders above a file
+	maxPathBytes = 3072
+	maxFileSize  = 8 << 30
+	maxTotalSize = 64 << 30
+	maxRefs      = 1000 // branches and tags that one run makes or moves in one repository
+	maxRefBytes  = 200  // the length of a ref's name
+)
+
+// What is read to show a change.
+const (
+	maxDiffSize       = 4 << 20   // a larger file is shown by its size
+	maxInspectSize    = 4 << 20   // package.json, .gitignore and the like
+	maxRefFileSize    = 256 << 20 // packed-refs and reftables
+	maxCommits        = 1000      // commits listed for one branch; the rest are counted
+	maxSubject        = 200       // bytes of a commit's subject and author
+	maxCommittedReads = 500       // links and package files read from commits; further ones are called out unread
+	maxLinkHops       = 40
+	maxDisturbed      = 1000 // names kept of files that changed under the run
+)
+
+// What is staged.
+const (
+	maxRepos      = 500 // checkouts and submodules in all staged folders
+	maxAlternates = 5   // git's own limit on object folders that borrow from one another
+)
+
+// The search for files that changed under the run reads the time of every file. After a short run in a large project
+// that would take longer than the run did, so there it waits until a report asks.
+const (
+	quickRun     = 2 * time.Second
+	largeProject = 5000 // files
+)
+
+// lockWait bounds the wait for another apply or undo.
+const lockWait = 10 * time.Minute
