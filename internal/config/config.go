@@ -21,6 +21,7 @@ type Settings struct {
 	Seal        Seal                  `toml:"seal"`
 	Network     Network               `toml:"network"`
 	Credentials map[string]Credential `toml:"credentials"`
+	Models      Models                `toml:"models"`
 	Bounds      Bounds                `toml:"bounds"`
 	GitHub      GitHub                `toml:"github"`
 	Cloud       Cloud                 `toml:"cloud"`
@@ -49,7 +50,7 @@ func Default() *Config {
 func (s *Settings) Check(paths Paths) error {
 	return cmp.Or(
 		s.Seal.check(paths),
-		s.checkNetwork(),
+		s.checkNetwork(paths),
 		s.Bounds.check(),
 		s.GitHub.check(),
 		s.checkBroker(paths),

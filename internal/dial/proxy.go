@@ -38,6 +38,12 @@ func (d *Dialer) vet(ctx context.Context, t egress.Target) error {
 	return nil
 }
 
+// Speaks reports whether a Dialer can use a proxy at that URL.
+func Speaks(via *url.URL) bool {
+	_, err := egress.ParseURL(via)
+	return err == nil || isSOCKS(via) && via.Host != ""
+}
+
 func isSOCKS(via *url.URL) bool { return via.Scheme == "socks5" || via.Scheme == "socks5h" }
 
 // through opens a stream to t by way of the user's proxy.

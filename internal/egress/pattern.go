@@ -3,6 +3,7 @@ package egress
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"net/url"
 	"strings"
 
@@ -28,6 +29,9 @@ func ParsePattern(entry string) (Pattern, error) {
 }
 
 func parsePattern(s string) (Pattern, error) {
+	if _, err := netip.ParsePrefix(s); err == nil {
+		return Pattern{}, errors.New("a range of addresses belongs in network.private")
+	}
 	if !strings.Contains(s, "://") {
 		s, _, _ = strings.Cut(s, "/")
 	} else if u, err := url.Parse(s); err != nil || u.Scheme != "http" && u.Scheme != "https" {
@@ -108,9 +112,9 @@ func (p Pattern) Covers(t Target) bool {
 	return ok && strings.HasSuffix(below, ".")
 }
 
-// precision orders the patterns that match one target: a name beats any wildcard, and
+// Precision orders the patterns that match one target: a name beats any wildcard, and
 // a longer wildcard a shorter one.
-func (p Pattern) precision() int {
+func (p Pattern) Precision() int {
 	if p.Wildcard {
 		return len(p.Host)
 	}

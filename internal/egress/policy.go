@@ -109,7 +109,7 @@ func (p *Policy) Has(preset string) bool { return slices.Contains(p.presets, pre
 // Decide says how traffic to t is treated. No entry takes a model API past the gate,
 // or a write to GitHub past the clamp.
 func (p *Policy) Decide(t Target) Verdict {
-	if p.denied(t) {
+	if p.Denies(t) {
 		return Verdict{Deny, RuleDeny}
 	}
 	own := p.best(t)
@@ -135,14 +135,15 @@ func (p *Policy) Decide(t Target) Verdict {
 	return Verdict{Deny, RuleNotAllowed}
 }
 
-func (p *Policy) denied(t Target) bool {
+// Denies reports whether network.deny covers t.
+func (p *Policy) Denies(t Target) bool {
 	return slices.ContainsFunc(p.deny, func(d Pattern) bool { return d.Covers(t) })
 }
 
 func (p *Policy) best(t Target) Verdict {
 	var best entry
 	for _, e := range p.own {
-		if e.Grants(t) && (best.Mode == Deny || cmp.Or(e.precision()-best.precision(), int(e.Mode-best.Mode)) > 0) {
+		if e.Grants(t) && (best.Mode == Deny || cmp.Or(e.Precision()-best.Precision(), int(e.Mode-best.Mode)) > 0) {
 			best = e
 		}
 	}
@@ -165,9 +166,9 @@ func (v Verdict) Refusal(t Target) Refusal {
 }
 
 // Trusted reports whether t may resolve to a non-public address without being in
-// network.private: the user's own settings name this very host and port.
+// network.private: the user's own settings or tools name this very host and port.
 func (p *Policy) Trusted(t Target) bool {
-	return slices.Contains(p.sources.Models, t) || p.Has(Packages) && len(at(p.sources.Registries, t)) > 0
+	return slices.Contains(p.sources.Models, t) || p.Has(Packages) && len(p.registries(t)) > 0
 }
 
 // Named lists the targets that are let out on a port of their own, or from the user's

@@ -97,8 +97,10 @@ func moduleHost(proxies []Registry, p string) string {
 		if database, ok := strings.CutPrefix(rest, "sumdb/"); ok {
 			_, rest, _ = strings.Cut(database, "/")
 		}
-		host, _, _ := strings.Cut(strings.TrimPrefix(rest, "lookup/"), "/")
-		host, _, _ = strings.Cut(host, "@")
+		if module, ok := strings.CutPrefix(rest, "lookup/"); ok {
+			rest = module[:max(strings.LastIndex(module, "@"), 0)]
+		}
+		host, _, _ := strings.Cut(rest, "/")
 		return host
 	}
 	return ""
@@ -106,7 +108,7 @@ func moduleHost(proxies []Registry, p string) string {
 
 func (p *Policy) knownModuleHost(host string) bool {
 	t := Target{host, PortHTTPS}
-	if p.denied(t) {
+	if p.Denies(t) {
 		return false
 	}
 	return slices.Contains(codeHosts(), host) || slices.Contains(p.sources.ModuleHosts, host) || p.best(t).Mode != Deny
@@ -117,7 +119,7 @@ func (p *Policy) knownModuleHost(host string) bool {
 // be allowed whole since anybody can rent a bucket; here the registry chose the URL.
 func (p *Policy) Follows(from Target, asked, to *url.URL) bool {
 	t, err := ParseURL(to)
-	if err != nil || to.Scheme != "https" || t.Port != PortHTTPS || to.User != nil || p.denied(t) {
+	if err != nil || to.Scheme != "https" || t.Port != PortHTTPS || to.User != nil || p.Denies(t) {
 		return false
 	}
 	archives := []string{".zip", ".tgz", ".gz", ".bz2", ".whl", ".conda", ".crate", ".jar", ".gem", ".deb", ".nupkg"}

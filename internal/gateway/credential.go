@@ -1,66 +1,57 @@
 package gateway
 
 import (
-	"context"
 	"encoding/base64"
 	"net/http"
+	"slices"
 	"strings"
 
-	"golang.org/x/net/http/httpguts"
-
 	"curfew/internal/egress"
+	"curfew/internal/secret"
 )
 
 // Credential is a secret that the gateway adds to one host's requests.
 type Credential struct {
 	Host   egress.Pattern
-	Path   string // if set, only requests below this path get it
 	Plain  bool   // the user's own setting sends it over plain HTTP
 	Header string // "Authorization"
 	Format string // "Bearer {}"
+	Secret secret.Value
 
-	// Secret is called for each request, and so should remember a slow answer. Its error
-	// is shown to the agent.
-	Secret func(context.Context) (string, error)
+	// Registry marks a token that is only for fetching packages, below Path. It stays
+	// off writes even when the user has allowed the host in full.
+	Registry bool
+	Path     string
 }
 
-type addition struct {
-	header, value string
-	secrets       []string
+func (c Credential) covers(r *http.Request, t egress.Target) bool {
+	if !c.Host.Grants(t) {
+		return false
+	}
+	if !c.Registry {
+		return true
+	}
+	// An npm registry lists the account's tokens and profile under these.
+	account := func(part string) bool { return strings.Contains(strings.ToLower(r.URL.Path), part) }
+	return isRead(r) && egress.PlainPath(r.URL.Path) && strings.HasPrefix(r.URL.Path+"/", c.Path+"/") &&
+		!slices.ContainsFunc([]string{"/-/npm/v1/tokens", "/-/npm/v1/user", "/-/npm/v1/hooks", "/-/user/"}, account)
 }
+
+// Value returns the header's value.
+func (c Credential) Value() string { return strings.ReplaceAll(c.Format, "{}", c.Secret.Reveal()) }
+
+// Secrets returns what must not come back.
+func (c Credential) Secrets() []string { return append(basicPassword(c.Value()), c.Secret.Reveal()) }
 
 // credentialFor returns what to add to r, or nil. The longest path wins, then the
 // first entry.
-func (g *Gateway) credentialFor(r *http.Request, t egress.Target) (*addition, error) {
-	var found *Credential
+func (g *Gateway) credentialFor(r *http.Request, t egress.Target) (found *Credential) {
 	for i, c := range g.Credentials {
-		if c.Host.Grants(t) && below(c.Path, r.URL.Path) && (found == nil || len(c.Path) > len(found.Path)) {
+		if c.covers(r, t) && (found == nil || len(c.Path) > len(found.Path)) {
 			found = &g.Credentials[i]
 		}
 	}
-	if found == nil {
-		return nil, nil
-	}
-	refusal := egress.Refusal{Rule: egress.RuleCredential}
-	if r.URL.Scheme != "https" && !found.Plain {
-		refusal.Reason, refusal.Hint = "its credential is only sent over HTTPS", "use https"
-		return nil, refusal
-	}
-	secret, err := found.Secret(r.Context())
-	if err != nil {
-		refusal.Reason, refusal.Hint = "its credential can't be read: "+err.Error(), "tell the user"
-		return nil, refusal
-	}
-	value := strings.ReplaceAll(found.Format, "{}", secret)
-	if secret == "" || !httpguts.ValidHeaderFieldValue(value) {
-		refusal.Reason, refusal.Hint = "its credential is empty or has more than one line", "tell the user"
-		return nil, refusal
-	}
-	return &addition{found.Header, value, append(basicPassword(value), secret)}, nil
-}
-
-func below(prefix, path string) bool {
-	return prefix == "" || egress.PlainPath(path) && strings.HasPrefix(path+"/", prefix+"/")
+	return found
 }
 
 // basicPassword returns the password in a Basic header, which a host may echo decoded.

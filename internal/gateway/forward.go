@@ -13,9 +13,9 @@ import (
 
 // forward sends a request to a host that is allowed, or allowed to be read.
 func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, t egress.Target, verdict egress.Verdict) {
-	added, err := g.credentialFor(r, t)
-	if err != nil {
-		Fail(w, r, err)
+	added := g.credentialFor(r, t)
+	if added != nil && r.URL.Scheme != "https" && !added.Plain {
+		Refuse(w, r, egress.Refusal{Rule: egress.RuleCredential, Reason: "its credential is only sent over HTTPS", Hint: "use https"})
 		return
 	}
 	// Other protocols, h2c among them, could name any Host once they have left HTTP/1.
@@ -30,7 +30,7 @@ func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, t egress.Targe
 	}
 	upstream := g.Upstream
 	if added != nil {
-		upstream = Redact(upstream, added.secrets...)
+		upstream = Redact(upstream, added.Secrets()...)
 	}
 	Relay(w, r, g.following(t, upstream), func(out *http.Request) {
 		if !websocket {
@@ -43,7 +43,7 @@ func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, t egress.Targe
 		}
 		if added != nil {
 			keepHeaders(out, func(name string) bool { return !egress.CredentialHeader(name) })
-			out.Header.Set(added.header, added.value)
+			out.Header.Set(added.Header, added.Value())
 		}
 	})
 }

@@ -18,14 +18,13 @@ import (
 	"curfew/internal/egress"
 )
 
-// Options configure a Gateway. Policy, Dialer, Upstream and Record are required.
+// Options configure a Gateway. Policy, Dialer, Upstream, MaxRequests and Record are required.
 type Options struct {
 	Policy   *egress.Policy
 	Dialer   *dial.Dialer      // for tunnels
 	Upstream http.RoundTripper // for inspected requests; it must guard addresses as Dialer does
 
 	Credentials []Credential
-	Authority   *Authority // nil makes a new one
 
 	// Model and GitHub get the requests for their hosts, with the names checked and
 	// the URL absolute and canonical. Where one is nil its hosts are refused.
@@ -36,17 +35,19 @@ type Options struct {
 	// Token, if set, must come with every request to the proxy port but Local's.
 	Token string
 
-	// MaxRequests bounds the requests and tunnels of the gateway's life. 0 means
-	// DefaultMaxRequests.
+	// MaxRequests bounds the requests and tunnels of the gateway's life.
 	MaxRequests int64
 
 	// Record gets every decision, from many goroutines. It must not block for long.
-	Record func(Receipt)
+	// While it fails, nothing passes.
+	Record func(Receipt) error
 }
 
 // Gateway serves any number of listeners under one policy.
 type Gateway struct {
 	Options
+	Authority *Authority
+
 	server   *http.Server
 	inbox    *inbox // connections that are ready for server
 	start    sync.Once
@@ -55,6 +56,7 @@ type Gateway struct {
 	inFlight chan struct{}
 
 	requests, refusals atomic.Int64
+	unrecorded         atomic.Bool // the last receipt could not be kept
 
 	mu        sync.Mutex
 	closed    bool
@@ -65,17 +67,11 @@ type Gateway struct {
 
 // New returns a gateway that serves nothing yet.
 func New(o Options) (*Gateway, error) {
-	if o.Authority == nil {
-		authority, err := NewAuthority()
-		if err != nil {
-			return nil, err
-		}
-		o.Authority = authority
+	authority, err := NewAuthority()
+	if err != nil {
+		return nil, err
 	}
-	if o.MaxRequests == 0 {
-		o.MaxRequests = DefaultMaxRequests
-	}
-	g := &Gateway{Options: o, inbox: newInbox(), conns: map[*conn]struct{}{}, inFlight: make(chan struct{}, maxInFlight)}
+	g := &Gateway{Options: o, Authority: authority, inbox: newInbox(), conns: map[*conn]struct{}{}, inFlight: make(chan struct{}, maxInFlight)}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	g.server = &http.Server{
 		Handler:           http.HandlerFunc(g.serveHTTP),
@@ -110,7 +106,7 @@ func (g *Gateway) accept(l net.Listener, proxy bool) error {
 	if closed {
 		return l.Close()
 	}
-	g.start.Do(func() { go g.server.Serve(g.inbox) }) //nolint:errcheck // it ends only by Close
+	g.startServer()
 	for {
 		raw, err := acceptPatiently(g.ctx, l)
 		if errors.Is(err, net.ErrClosed) || g.stopping() {
@@ -130,6 +126,10 @@ func (g *Gateway) accept(l net.Listener, proxy bool) error {
 			go g.greet(c, l.Addr())
 		}
 	}
+}
+
+func (g *Gateway) startServer() {
+	g.start.Do(func() { go g.server.Serve(g.inbox) }) //nolint:errcheck // it ends only by Close
 }
 
 func (g *Gateway) stopping() bool {

@@ -11,9 +11,6 @@ import (
 // What a flooding client meets. Each is well above what a package manager or a browser
 // brings; docs/gateway.md states them.
 const (
-	// DefaultMaxRequests bounds the requests and tunnels of a run.
-	DefaultMaxRequests = 1_000_000
-
 	maxConnections = 512
 	maxInFlight    = 512 // requests at once, over all connections
 	maxStreams     = 128 // on one HTTP/2 connection
@@ -47,6 +44,14 @@ func tooMany(what string, limit int64) egress.Refusal {
 
 // spend counts one request or tunnel against MaxRequests.
 func (g *Gateway) spend() *egress.Refusal {
+	if g.unrecorded.Load() {
+		return &egress.Refusal{
+			Rule:   egress.RuleLimit,
+			Reason: "its receipt can't be written, perhaps because the user's disk is full",
+			Hint:   "try again later",
+			Status: http.StatusServiceUnavailable,
+		}
+	}
 	if g.requests.Add(1) <= g.MaxRequests {
 		return nil
 	}

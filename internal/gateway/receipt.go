@@ -43,13 +43,12 @@ func (g *Gateway) record(r Receipt) {
 	if !r.Allowed {
 		over := g.refusals.Add(1) - maxRefusals
 		if over == 1 {
-			g.Record(Receipt{Host: anyHost}.refused(tooMany("recorded refusals", maxRefusals)))
-		}
-		if over > 0 && over%refusalSamples != 0 {
+			r = Receipt{Host: anyHost}.refused(tooMany("recorded refusals", maxRefusals))
+		} else if over > 0 && over%refusalSamples != 0 {
 			return
 		}
 	}
-	g.Record(r)
+	g.unrecorded.Store(g.Record(r) != nil)
 }
 
 // slowFlood keeps a client that is refused without end from using up the processor.

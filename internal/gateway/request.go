@@ -28,10 +28,17 @@ func (g *Gateway) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	case c.proxy && isConnect:
 		g.connect(w, r, c)
 	default:
-		x := &exchange{ResponseWriter: w, gateway: g}
-		defer x.settle(0)
-		g.inspect(x, r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x)), c)
+		g.exchange(w, r, c)
 	}
+}
+
+// Pass treats a request with a whole URL as if an admitted proxy client had sent it.
+func (g *Gateway) Pass(w http.ResponseWriter, r *http.Request) { g.exchange(w, r, &conn{proxy: true}) }
+
+func (g *Gateway) exchange(w http.ResponseWriter, r *http.Request, c *conn) {
+	x := &exchange{ResponseWriter: w, gateway: g}
+	defer x.settle(0)
+	g.inspect(x, r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x)), c)
 }
 
 // enter counts a handler, unless the last connection has gone and Shutdown may have

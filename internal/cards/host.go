@@ -1,0 +1,33 @@
+package cards
+
+import "encoding/json"
+
+// KindHost is the kind of the card about a refused host. Its payload is a HostRequest.
+const KindHost = "host"
+
+// Read is the choice that allows only reading from the host.
+const Read = "read"
+
+// HostRequest is the host that a yes would allow, and the project that would get it.
+type HostRequest struct {
+	Host, Project string
+}
+
+// Card returns the question, of which one stays open for each host and project.
+func (h HostRequest) Card(run, from, reason string) Card {
+	payload, _ := json.Marshal(h) // strings always encode
+	where := "every later run"
+	if h.Project != "" {
+		where = "later runs in " + h.Project
+	}
+	return Card{
+		Kind: KindHost, Key: h.Host + " " + h.Project, Run: run, From: from, Payload: payload,
+		Title: "Allow " + h.Host + "?",
+		Body:  reason,
+		Effect: "The agents of " + where + " could reach " + h.Host + ". Even a read can carry the project's data to whoever runs that host. " +
+			"To take it back: curfew allow --remove " + h.Host,
+		Undoable: true,
+		Choices:  []string{Yes, Read, No},
+		Labels:   map[string]string{Yes: "Allow", Read: "Allow reading only", No: "Keep refusing"},
+	}
+}

@@ -1,0 +1,127 @@
+package login
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"curfew/internal/disk"
+	"curfew/internal/gateway/model"
+)
+
+type codexSettings struct {
+	BaseURL   string `toml:"openai_base_url"`
+	Provider  string `toml:"model_provider"`
+	Providers map[string]struct {
+		BaseURL string `toml:"base_url"`
+		EnvKey  string `toml:"env_key"`
+		Token   string `toml:"experimental_bearer_token"`
+	} `toml:"model_providers"`
+}
+
+type codexAuth struct {
+	Key    string `json:"OPENAI_API_KEY"`
+	Tokens struct {
+		ID      string `json:"id_token"`
+		Access  string `json:"access_token"`
+		Account string `json:"account_id"`
+	}
+}
+
+func (f Finder) codex() (*Login, error) {
+	dir := f.dir("CODEX_HOME", ".codex")
+	var settings codexSettings
+	if text, err := disk.ReadText(filepath.Join(dir, "config.toml"), maxFile); err == nil {
+		_ = toml.Unmarshal([]byte(text), &settings) // Codex itself reports a broken file
+	}
+	provider := settings.Providers[settings.Provider]
+	base := cmp.Or(f.Models.OpenAI.BaseURL, os.Getenv("OPENAI_BASE_URL"), provider.BaseURL, settings.BaseURL)
+	l, err := newLogin(Codex, model.OpenAI, "OPENAI_BASE_URL", base)
+	if err != nil {
+		return nil, err
+	}
+	authFile := filepath.Join(dir, "auth.json")
+	var auth codexAuth
+	readJSON(authFile, &auth)
+	stored, _ := f.stored(Codex)
+	key := first(f.literal("CODEX_API_KEY", os.Getenv("CODEX_API_KEY")), f.literal("OPENAI_API_KEY", os.Getenv("OPENAI_API_KEY")),
+		stored, f.literal("Codex's own key", auth.Key))
+	// Another provider gets only the key that is meant for it, and its key goes nowhere else.
+	if base != "" && base == provider.BaseURL && provider.EnvKey+provider.Token != "" {
+		key = first(f.literal(provider.EnvKey, os.Getenv(provider.EnvKey)), f.literal("Codex's model provider", provider.Token), stored)
+	}
+	// Codex itself prefers its subscription to OPENAI_API_KEY, which is often set for other programs.
+	if key.name == "OPENAI_API_KEY" && auth.Tokens.Access != "" && !l.Custom {
+		key = stored
+	}
+	switch key = first(f.reference("models.openai.key", f.Models.OpenAI.Key), key); {
+	case key.name != "":
+		f.use(l, key, "Authorization", "Bearer ", http.Header{
+			"Openai-Organization": {os.Getenv("OPENAI_ORG_ID")}, "Openai-Project": {os.Getenv("OPENAI_PROJECT_ID")},
+		})
+		l.Env = []string{"CODEX_API_KEY=" + Placeholder, "OPENAI_API_KEY=" + Placeholder}
+		l.Files = codexFiles(map[string]any{"auth_mode": "apikey", "OPENAI_API_KEY": Placeholder})
+	case auth.Tokens.Access != "" && !l.Custom:
+		f.useChatGPT(l, authFile, auth)
+	}
+	return l, nil
+}
+
+func (f Finder) useChatGPT(l *Login, authFile string, auth codexAuth) {
+	read := func() (token string, expires time.Time) {
+		var now codexAuth
+		readJSON(authFile, &now)
+		if seconds := claimsOf(now.Tokens.Access).Expires; seconds > 0 {
+			expires = time.Unix(seconds, 0)
+		}
+		return now.Tokens.Access, expires
+	}
+	l.API, l.Base, l.Subscription = model.ChatGPT, model.ChatGPT.Home(), true
+	_, l.Expires = read()
+	f.use(l, borrowed("Codex's own login", "the user can renew it with: codex login", read), "Authorization", "Bearer ",
+		http.Header{"Chatgpt-Account-Id": {auth.Tokens.Account}})
+
+	// Codex reads the plan from its token, and refreshes one that is about to expire.
+	stand := claims{Expires: time.Now().AddDate(1, 0, 0).Unix()}
+	stand.Auth.Plan, stand.Auth.Account = cmp.Or(claimsOf(auth.Tokens.ID).Auth.Plan, "plus"), Placeholder
+	l.Files = codexFiles(map[string]any{
+		"auth_mode": "chatgpt", "last_refresh": time.Now().UTC(),
+		"tokens": map[string]string{"id_token": stand.token(), "access_token": stand.token(), "refresh_token": Placeholder, "account_id": Placeholder},
+	})
+}
+
+func codexFiles(auth map[string]any) map[string]string {
+	data, _ := json.Marshal(auth) // strings and a time always encode
+	return map[string]string{".codex/auth.json": string(data)}
+}
+
+// claims are what Curfew reads of a ChatGPT token, and all that its placeholder says.
+type claims struct {
+	Expires int64 `json:"exp"`
+	Auth    struct {
+		Plan    string `json:"chatgpt_plan_type"`
+		Account string `json:"chatgpt_account_id"`
+	} `json:"https://api.openai.com/auth"`
+}
+
+func claimsOf(token string) (c claims) {
+	if parts := strings.Split(token, "."); len(parts) == 3 {
+		if payload, err := base64.RawURLEncoding.DecodeString(parts[1]); err == nil {
+			_ = json.Unmarshal(payload, &c) // the provider is the judge of a token
+		}
+	}
+	return c
+}
+
+func (c claims) token() string {
+	payload, _ := json.Marshal(c) // strings and a number always encode
+	encode := base64.RawURLEncoding.EncodeToString
+	return encode([]byte(`{"alg":"none"}`)) + "." + encode(payload) + "." + Placeholder
+}

@@ -1,0 +1,90 @@
+package run
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+
+	"curfew/internal/egress"
+	"curfew/internal/gateway"
+	"curfew/internal/gateway/registry"
+	"curfew/internal/seal"
+	"curfew/internal/secret"
+)
+
+// The files under seal.Dir that hold what a sealed client trusts.
+const (
+	trustFile    = "ca.pem"
+	keyStoreFile = "ca.jks"
+)
+
+// furnish works out what the inside of the seal needs.
+func (g *Gateway) furnish() error {
+	// Only a tunnel shows its own certificate. Without one the bundle stays short, which spares each curl and
+	// git the parsing of a hundred authorities.
+	bundle := g.server.Authority.PEM()
+	if g.server.Policy.Tunnels() || g.unsealed() {
+		roots, err := upstreamBundle(g.scope.Config.Network.CA)
+		if err != nil {
+			return err
+		}
+		bundle = append(bundle, roots...)
+	}
+	g.Files = []seal.File{{Name: trustFile, Data: bundle}, {Name: keyStoreFile, Data: gateway.KeyStore(bundle)}}
+
+	proxy := seal.Gateway(proxyPort).String()
+	if g.unsealed() {
+		proxy = "curfew:" + g.server.Token + "@" + proxy
+	}
+	java := "-Djavax.net.ssl.trustStore=" + seal.Dir + "/" + keyStoreFile
+	g.Env = slices.Concat(g.Env, gateway.ProxyEnv("http://"+proxy), gateway.TrustEnv(seal.Dir+"/"+trustFile))
+	g.Listen = []netip.AddrPort{seal.Gateway(proxyPort)}
+	g.furnishModels()
+	if g.unsealed() {
+		g.Home = nil
+		return nil
+	}
+	g.Env = append(g.Env, "MAVEN_OPTS="+java, "GRADLE_OPTS="+java)
+	g.listen(seal.Gateway(egress.PortHTTP))
+	g.listen(seal.Gateway(egress.PortHTTPS))
+	for _, t := range g.server.Policy.Named() {
+		// A server on the host's loopback keeps its address inside, so that the URLs which it hands out work too.
+		if addr, _ := t.Addr(); t.Host == "localhost" {
+			g.listen(seal.Loopback(t.Port))
+		} else if addr.Is4() && addr.IsLoopback() {
+			g.listen(netip.AddrPortFrom(addr, t.Port))
+		} else if !addr.IsValid() && t.Port != brokerPort {
+			g.listen(seal.Gateway(t.Port))
+		}
+	}
+	return nil
+}
+
+func (g *Gateway) listen(address netip.AddrPort) {
+	if !slices.Contains(g.Listen, address) {
+		g.Listen = append(g.Listen, address)
+	}
+}
+
+func (g *Gateway) addToHome(files map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		g.Home = append(g.Home, seal.File{Name: name, Data: []byte(files[name])})
+	}
+}
+
+// useRegistries points the tools inside at the user's registries, and returns the tokens to add outside.
+func (g *Gateway) useRegistries(tools *registry.Settings) []gateway.Credential {
+	if !g.unsealed() {
+		g.Env = append(g.Env, tools.Env...)
+	}
+	g.addToHome(tools.Files)
+	for _, c := range tools.Credentials {
+		for _, s := range c.Secrets() {
+			g.scope.Known.Add(secret.New(s))
+		}
+		if line := "registry token for " + (egress.Target{Host: c.Host.Host, Port: c.Host.Port}).Name(); !slices.Contains(g.Widenings, line) {
+			g.Widenings = append(g.Widenings, line)
+		}
+	}
+	return tools.Credentials
+}
