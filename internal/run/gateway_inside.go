@@ -12,6 +12,9 @@ import (
 	"curfew/internal/secret"
 )
 
+// BrokerPort is where the broker is inside a seal, so no allowed host can be reached transparently on it.
+const BrokerPort = 7470
+
 // The files under seal.Dir that hold what a sealed client trusts.
 const (
 	trustFile    = "ca.pem"
@@ -53,7 +56,7 @@ func (g *Gateway) furnish() error {
 			g.listen(seal.Loopback(t.Port))
 		} else if addr.Is4() && addr.IsLoopback() {
 			g.listen(netip.AddrPortFrom(addr, t.Port))
-		} else if !addr.IsValid() && t.Port != brokerPort {
+		} else if !addr.IsValid() && t.Port != BrokerPort {
 			g.listen(seal.Gateway(t.Port))
 		}
 	}

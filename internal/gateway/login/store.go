@@ -17,6 +17,11 @@ const (
 	kindSubscription = "subscription"
 )
 
+const storedByLogin = " stored by curfew login"
+
+// Stored reports whether the credential is the one that Save stored.
+func (l *Login) Stored() bool { return strings.HasSuffix(l.Source, storedByLogin) }
+
 func (f Finder) indexFile() string { return filepath.Join(f.Paths.State, "logins.json") }
 
 func (f Finder) index() map[string]string {
@@ -33,7 +38,7 @@ func (f Finder) stored(agent string) (source, string) {
 	if kind == "" {
 		return source{}, ""
 	}
-	return f.reference("the "+kind+" stored by curfew login", "keyring:"+secretName(agent)), kind
+	return f.reference("the "+kind+storedByLogin, "keyring:"+secretName(agent)), kind
 }
 
 // Save stores a key or token. It returns the file that holds it, or "" for the keyring.
