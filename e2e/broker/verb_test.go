@@ -127,7 +127,7 @@ func TestVerbRunsOnceAfterAYes(t *testing.T) {
 	lab.Must(t, err)
 	var taps sync.WaitGroup
 	for range 4 {
-		taps.Go(func() { actions.Answer(t.Context(), env, open[0].ID, cards.Yes, open[0].Digest()) })
+		taps.Go(func() { _, _ = actions.Answer(t.Context(), env, open[0].ID, cards.Yes, open[0].Digest()) })
 	}
 	taps.Wait()
 	done, err := env.Cards.Get(open[0].ID)

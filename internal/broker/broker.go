@@ -119,7 +119,7 @@ func (b *Broker) receive(next mcp.MethodHandler) mcp.MethodHandler {
 			b.addSlow()
 		}
 		if isCall && !b.has(call.Params.Name) && b.admit(call.Params.Name) {
-			b.record(Receipt{Tool: call.Params.Name, Verdict: Deny, Rule: ruleUnknown, Detail: "there is no such tool"})
+			b.deny(call.Params.Name, ruleUnknown, "there is no such tool")
 		}
 		return next(ctx, method, req)
 	}
@@ -134,7 +134,7 @@ func (b *Broker) has(name string) bool {
 func (b *Broker) add(server *mcp.Server, tools []tool.Tool) {
 	for _, t := range tools {
 		if err := b.addOne(server, t); err != nil {
-			b.record(Receipt{Tool: t.Name, Verdict: Deny, Rule: ruleUnusable, Detail: err.Error()})
+			b.deny(t.Name, ruleUnusable, err.Error())
 		}
 	}
 }

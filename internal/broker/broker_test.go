@@ -140,7 +140,7 @@ func TestClientThatNeverReadsIsHeldBackAndDropped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := New(Options{})
 		near, far := net.Pipe()
-		go b.ServeStream(t.Context(), far, far)
+		go b.serveConn(far)
 		var sent atomic.Int32
 		go func() {
 			for sent.Load() < 1000 {
@@ -185,8 +185,8 @@ func TestServeCallAndPipe(t *testing.T) {
 	for _, junk := range []string{"junk\n", `{"method":"` + strings.Repeat("x", MaxMessage)} {
 		conn, err := net.Dial("tcp", l.Addr().String())
 		lab.Must(t, err)
-		io.WriteString(conn, junk)
-		io.Copy(io.Discard, conn) // It returns once the broker hangs up.
+		_, _ = io.WriteString(conn, junk)
+		_, _ = io.Copy(io.Discard, conn) // It returns once the broker hangs up.
 		conn.Close()
 	}
 	if card, err := AskPerson(t.Context(), Question{Text: "x"}); card != "for x" || err != nil {

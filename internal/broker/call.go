@@ -45,9 +45,7 @@ func (b *Broker) admit(name string) bool {
 	if b.rate.Allow() {
 		return true
 	}
-	b.overRate.Do(func() {
-		b.record(Receipt{Tool: name, Verdict: Deny, Rule: ruleRate, Detail: "calls are coming too fast"})
-	})
+	b.overRate.Do(func() { b.deny(name, ruleRate, "calls are coming too fast") })
 	return false
 }
 
@@ -118,6 +116,11 @@ func guarded(ctx context.Context, t tool.Tool, args json.RawMessage) (res tool.R
 
 func failure(err error) tool.Result {
 	return tool.Result{Text: strings.TrimSpace(err.Error() + "\n" + fault.HintOf(err)), Failed: true}
+}
+
+// deny records a refusal, which stands whether or not its receipt is kept.
+func (b *Broker) deny(name, rule, reason string) {
+	_ = b.record(Receipt{Tool: name, Verdict: Deny, Rule: rule, Detail: reason})
 }
 
 func (b *Broker) record(r Receipt) error {

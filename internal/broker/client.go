@@ -46,7 +46,7 @@ func Dial(ctx context.Context) (*Client, error) {
 // Client connects to b within this process.
 func (b *Broker) Client(ctx context.Context) (*Client, error) {
 	near, far := net.Pipe()
-	go b.ServeStream(b.life, far, far)
+	go b.serveConn(far)
 	return connect(ctx, near)
 }
 
@@ -146,9 +146,9 @@ func Pipe(ctx context.Context, in io.Reader, out io.Writer) error {
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	go func() {
-		io.Copy(conn, in)
-		conn.(*net.TCPConn).CloseWrite()
+	go func() { // A broken connection shows in the other direction too.
+		_, _ = io.Copy(conn, in)
+		_ = conn.(*net.TCPConn).CloseWrite()
 	}()
 	if _, err := io.Copy(out, conn); ctx.Err() == nil {
 		return err

@@ -23,10 +23,12 @@ func (b *Broker) Serve(l net.Listener) error {
 		if err != nil {
 			return err
 		}
-		// What goes wrong on one connection is that client's own doing.
-		go b.ServeStream(b.life, conn, conn)
+		go b.serveConn(conn)
 	}
 }
+
+// serveConn drops the error: what goes wrong on one connection is that client's own doing.
+func (b *Broker) serveConn(conn net.Conn) { _ = b.ServeStream(b.life, conn, conn) }
 
 // ServeStream speaks MCP as lines of JSON until the client has finished, then closes r and w.
 func (b *Broker) ServeStream(ctx context.Context, r io.ReadCloser, w io.WriteCloser) error {

@@ -54,7 +54,7 @@ func (s *server) connect(ctx context.Context) (*mcp.ClientSession, error) {
 }
 
 func (s *server) forget(session *mcp.ClientSession) {
-	session.Wait()
+	_ = session.Wait() // However it ended, the next call starts it again.
 	session.Close()
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -27,7 +27,7 @@ func TestTimeoutEndsAllThatTheCommandStarted(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer held.Close()
-	held.SetDeadline(time.Now().Add(time.Minute))
+	_ = held.SetDeadline(time.Now().Add(time.Minute)) // It only shortens a failure.
 	if _, err := io.ReadAll(held); err != nil {
 		t.Errorf("the command's child lives on: %v", err)
 	}

@@ -44,7 +44,7 @@ func StartAWS(t testing.TB) *AWS {
 	host, port, _ := net.SplitHostPort(address)
 	moto := exec.CommandContext(t.Context(), lab.Tool(t, "moto_server"), "-H", host, "-p", port)
 	lab.Must(t, moto.Start())
-	t.Cleanup(func() { moto.Wait() })
+	t.Cleanup(func() { _ = moto.Wait() })
 	lab.Eventually(t, "moto to listen", func() bool {
 		conn, err := net.Dial("tcp", address)
 		return err == nil && conn.Close() == nil
