@@ -1,0 +1,81 @@
+package query
+
+import (
+	"strings"
+	"unicode"
+
+	"curfew/internal/gateway/github/refusal"
+)
+
+const maxSearch = 1024
+
+// Search refuses a search text that could match outside the run's repositories. Even the number of matches
+// would tell what another repository holds, so filtering the results is not enough.
+//
+// GitHub has two search grammars. In both, a text is confined when a repo: qualifier stands alone at the top
+// level, no operator there can undo it, and nothing anywhere names another scope.
+func Search(text string, mine func(repo string) bool) error {
+	terms, ok := searchTerms(text)
+	if !ok || len(text) > maxSearch {
+		return refusal.New(refusal.Malformed, "the search is too long, or has an escape, or quotes or brackets that don't pair")
+	}
+	confined := false
+	for i, t := range terms {
+		lower := strings.ToLower(t.text)
+		repo, isRepo := strings.CutPrefix(lower, "repo:")
+		switch {
+		case isRepo && mine(strings.Trim(repo, `"`)):
+			confined = confined || t.depth == 0 && (i == 0 || !isNegation(terms[i-1].text))
+		case namesScope(lower), t.depth == 0 && t.text == "OR":
+			return refusal.New(refusal.OtherRepo, "%q takes the search beyond this run's repositories", t.text)
+		}
+	}
+	if !confined {
+		return refusal.New(refusal.OtherRepo, "a search must name one of this run's repositories with repo:OWNER/NAME")
+	}
+	return nil
+}
+
+func isNegation(term string) bool { return strings.EqualFold(term, "NOT") || term == "-" }
+
+func namesScope(term string) bool {
+	for _, scope := range []string{"repo:", "org:", "user:", "owner:", "enterprise:"} {
+		if strings.Contains(term, scope) {
+			return true
+		}
+	}
+	// The older grammar reads @name as user:name.
+	return strings.HasPrefix(term, "@")
+}
+
+type searchTerm struct {
+	text  string
+	depth int // of brackets
+}
+
+// searchTerms splits a search at spaces and brackets outside quotes.
+func searchTerms(text string) (terms []searchTerm, ok bool) {
+	start, depth, quoted := 0, 0, false
+	for i, r := range text + " " {
+		switch {
+		case r == '\\' || r != ' ' && (unicode.IsSpace(r) || unicode.IsControl(r)):
+			return nil, false
+		case r == '"':
+			quoted = !quoted
+		case !quoted && (r == ' ' || r == '(' || r == ')'):
+			if start < i {
+				terms = append(terms, searchTerm{text[start:i], depth})
+			}
+			start = i + 1
+			if r == '(' {
+				depth++
+			} else if r == ')' {
+				// A term glued to the bracket would be one word to the older grammar.
+				if depth--; depth < 0 || start < len(text) && text[start] != ' ' && text[start] != ')' {
+					return nil, false
+				}
+			}
+		}
+	}
+	return terms, depth == 0 && !quoted
+}
