@@ -1,0 +1,29 @@
+package agents
+
+import (
+	"errors"
+	"os"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// codex furnishes Codex.
+func (h *Home) codex() error {
+	host := h.hostPath("CODEX_HOME", ".codex")
+	s := h.pick(under(host, "config.toml"), toml.Unmarshal, "model", "review_model", "model_reasoning_effort",
+		"model_reasoning_summary", "model_verbosity", "personality", "developer_instructions", "project_doc_fallback_filenames", "notice")
+	s.set("projects", h.eachTrusted(settings{"trust_level": "trusted"}))
+	s.set("mcp_servers.curfew", h.Broker)
+	s.set("check_for_update_on_startup", false)
+	s.set("analytics.enabled", false)
+
+	instructions := "AGENTS.override.md"
+	if _, err := os.Stat(under(host, instructions)); err != nil {
+		instructions = "AGENTS.md"
+	}
+	return errors.Join(
+		h.bringAll(host, ".codex", "skills", "prompts"),
+		h.instruct(".codex/"+instructions, under(host, instructions)),
+		h.writeSettings(".codex/config.toml", toml.Marshal, s),
+	)
+}

@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"curfew/internal/broker"
+	"curfew/internal/cards"
+)
+
+func init() { register(askCommand) }
+
+func askCommand(app *App) *cobra.Command {
+	var choices []string
+	cmd := &cobra.Command{
+		Use:     "ask TEXT",
+		Short:   "Leave a question for the person, as a card",
+		Long:    "Leave a question for the person, as a card. It prints the card's ID and returns at once.",
+		Example: "  curfew ask \"May I drop support for Node 18?\"\n  curfew ask --choice sqlite --choice postgres \"Which database?\"",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			id, err := raiseQuestion(cmd.Context(), app, strings.Join(args, " "), choices)
+			if err != nil {
+				return err
+			}
+			if app.WantJSON {
+				return app.JSON(map[string]string{"id": id})
+			}
+			fmt.Fprintln(app.Stdout, id)
+			app.Say("the question waits as a card; carry on without the answer")
+			return nil
+		},
+	}
+	cmd.Flags().StringArrayVar(&choices, "choice", nil, "an `answer` to offer; repeat it for each (default yes and no)")
+	return cmd
+}
+
+func raiseQuestion(ctx context.Context, app *App, question string, choices []string) (string, error) {
+	if app.Sealed() {
+		return broker.AskPerson(ctx, broker.Question{Text: question, Choices: choices})
+	}
+	env, err := app.Env()
+	if err != nil {
+		return "", err
+	}
+	c, err := env.Cards.Raise(cards.Question("", "An agent on this computer", question, choices))
+	return c.ID, err
+}
