@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -74,7 +75,9 @@ func explain(err error) error {
 	if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := decode.Position()
 		cause := strings.TrimPrefix(decode.Error(), "toml: ")
-		if key := decode.Key(); len(key) > 0 {
+		if key := decode.Key(); strings.Contains(cause, "cannot decode") {
+			cause = strings.Join(key, ".") + " takes " + shape(key)
+		} else if len(key) > 0 {
 			cause = strings.Join(key, ".") + ": " + cause
 		}
 		return fmt.Errorf("line %d: %s", line, cause)
@@ -107,4 +110,29 @@ func nearest(key []string) string {
 		t, found = keys[best], append(found, best)
 	}
 	return strings.Join(found, ".")
+}
+
+// shape says in words what kind of value a key takes.
+func shape(key []string) string {
+	t := documentType()
+	for _, part := range key {
+		keys := keysOf(t)
+		t = cmp.Or(keys["*"], keys[strings.ToLower(part)], t)
+	}
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	switch t.Kind() {
+	case reflect.Slice:
+		return `a list, like ["one", "two"]`
+	case reflect.Bool:
+		return "true or false, without quotes"
+	case reflect.Map, reflect.Struct:
+		return "a table of keys, under a [heading]"
+	case reflect.Int, reflect.Int64:
+		if t.PkgPath() == "" {
+			return "a whole number, without quotes"
+		}
+	}
+	return "text in quotes"
 }
