@@ -37,9 +37,9 @@ type Options struct {
 
 // Server is how an agent starts an MCP server on stdio.
 type Server struct {
-	Command string            `json:"command" toml:"command"`
-	Args    []string          `json:"args" toml:"args"`
-	Env     map[string]string `json:"env" toml:"env"`
+	Command string            `json:"command"`
+	Args    []string          `json:"args"`
+	Env     map[string]string `json:"env"`
 }
 
 // Home is a furnished home.

@@ -13,7 +13,8 @@ func (h *Home) codex() error {
 	s := h.pick(under(host, "config.toml"), toml.Unmarshal, "model", "review_model", "model_reasoning_effort",
 		"model_reasoning_summary", "model_verbosity", "personality", "developer_instructions", "project_doc_fallback_filenames", "notice")
 	s.set("projects", h.eachTrusted(settings{"trust_level": "trusted"}))
-	s.set("mcp_servers.curfew", h.Broker)
+	// Unless a server is required, Codex starts its first turn without it.
+	s.set("mcp_servers.curfew", settings{"command": h.Broker.Command, "args": h.Broker.Args, "env": h.Broker.Env, "required": true})
 	s.set("check_for_update_on_startup", false)
 	s.set("analytics.enabled", false)
 
