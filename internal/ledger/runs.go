@@ -151,3 +151,9 @@ func (l *Ledger) alive(id string) bool {
 	free, err := lock.TryRLock()
 	return err == nil && !free
 }
+
+// ForgetRun removes the record and the folder of a run whose command never started.
+func (l *Ledger) ForgetRun(id string) error {
+	_, err := l.db.Exec(`DELETE FROM runs WHERE id = ?`, id)
+	return errors.Join(err, os.RemoveAll(l.RunDir(id)))
+}

@@ -118,14 +118,28 @@ func (a *Active) saveUsage() {
 	}
 }
 
+// Describe records what the run was given beyond the defaults.
+func (a *Active) Describe(widenings []string) error {
+	if len(widenings) == 0 {
+		return nil
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.record.Widenings = widenings
+	return a.ledger.SaveRun(a.record)
+}
+
+// Settle marks that the command has ended, so that a bound which passes during the tidying up doesn't count.
+func (a *Active) Settle() { a.End("") }
+
 // Finish records the end and returns the record. A reason given to End takes the place of code and endedBy.
 func (a *Active) Finish(code int, endedBy string) (ledger.Run, error) {
-	if cause := context.Cause(a.Context); cause != nil {
+	if cause := context.Cause(a.Context); cause != nil && !errors.Is(cause, ending("")) {
 		reason, ok := errors.AsType[ending](cause)
 		if !ok {
 			reason = EndedByStop
 		}
-		code, endedBy = exitCode(string(reason), code), string(reason)
+		code, endedBy = exitCode(string(reason)), string(reason)
 	}
 	a.cancel(nil)
 	a.mu.Lock()
@@ -137,14 +151,20 @@ func (a *Active) Finish(code int, endedBy string) (ledger.Run, error) {
 	return a.record, errors.Join(a.ledger.Flush(), a.ledger.SaveRun(a.record), a.held.Close())
 }
 
-func exitCode(reason string, own int) int {
+func exitCode(reason string) int {
 	switch reason {
-	case EndedBySignal:
-		return own
 	case EndedByStop, EndedByPause:
 		return exitStopped
 	case EndedByError:
 		return ExitFailed
 	}
 	return ExitBound
+}
+
+// Abandon is Finish for a run that could not be set up. It leaves no record, so that the run before it stays the latest.
+func (a *Active) Abandon() {
+	a.cancel(nil)
+	a.Meter(nil)
+	a.held.Close()
+	_ = a.ledger.ForgetRun(a.record.ID) // what is left is listed as interrupted
 }

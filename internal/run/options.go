@@ -11,7 +11,6 @@ import (
 	"curfew/internal/broker/tool"
 	"curfew/internal/cards"
 	"curfew/internal/config"
-	"curfew/internal/disk"
 	"curfew/internal/fault"
 	"curfew/internal/ledger"
 	"curfew/internal/secret"
@@ -71,11 +70,6 @@ func (o *Options) settings() (*config.Config, error) {
 	if err := cfg.Check(o.Paths); err != nil {
 		return nil, fault.Hint(err, "correct that flag; see: curfew run --help")
 	}
-	for _, paths := range [][]string{cfg.Seal.RO, cfg.Seal.RW} {
-		for i, path := range paths {
-			paths[i] = disk.Resolve(path)
-		}
-	}
 	return &cfg, nil
 }
 
@@ -84,7 +78,7 @@ func modelOnly(full *config.Config) config.Config {
 	cfg := *config.Default()
 	cfg.Seal.Backend, cfg.Seal.Image, cfg.Seal.Hide = full.Seal.Backend, full.Seal.Image, full.Seal.Hide
 	cfg.Network.Allow, cfg.Network.Deny, cfg.Network.Private = []string{"@models"}, full.Network.Deny, full.Network.Private
-	cfg.Bounds = full.Bounds
+	cfg.Bounds, cfg.Models = full.Bounds, full.Models
 	return cfg
 }
 
