@@ -31,6 +31,8 @@ type Options struct {
 	Broker Server
 	// AnthropicKey is the placeholder that Claude Code will find, if any, and must not ask about.
 	AnthropicKey string
+	// GoogleLogin is whether Gemini CLI will find a placeholder for a Google login, and not for a key.
+	GoogleLogin bool
 	// Files are more files to write, by their slash path in the home.
 	Files map[string][]byte
 }

@@ -11,6 +11,9 @@ func (h *Home) gemini() error {
 	s := h.pick(under(host, "settings.json"), decodeJSON, "model", "ui.theme", "general.vimMode", "context.fileName")
 	s.set("mcpServers.curfew", h.Broker)
 	s.set("security.auth.selectedType", "gemini-api-key")
+	if h.GoogleLogin {
+		s.set("security.auth.selectedType", "oauth-personal")
+	}
 	s.set("security.folderTrust.enabled", false)
 	s.set("general.enableAutoUpdate", false)
 	s.set("general.enableAutoUpdateNotification", false)

@@ -14,9 +14,6 @@ import (
 
 func init() { register(cardsCommand) }
 
-// cardsSubcommands lets another file add one.
-var cardsSubcommands = []func(*App) *cobra.Command{answerCommand}
-
 func cardsCommand(app *App) *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
@@ -41,9 +38,7 @@ func cardsCommand(app *App) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "also list answered and expired cards")
-	for _, sub := range cardsSubcommands {
-		cmd.AddCommand(sub(app))
-	}
+	cmd.AddCommand(answerCommand(app), cardsOpenCommand(app))
 	return cmd
 }
 
@@ -68,6 +63,9 @@ func describeCard(c cards.Card) string {
 	fmt.Fprintf(&b, "%s  %s\n", c.ID, text.Line(c.Title))
 	for line := range strings.Lines(text.Block(c.Body)) {
 		fmt.Fprintf(&b, "    | %s\n", strings.TrimSuffix(line, "\n"))
+	}
+	for _, item := range c.Items {
+		fmt.Fprintf(&b, "    - %s\n", text.Line(item))
 	}
 	field := func(name, value string) {
 		if value != "" {

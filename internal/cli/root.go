@@ -55,6 +55,8 @@ func Root(app *App) *cobra.Command {
 		Use:           "curfew",
 		Short:         "Run AI agents unattended, and sleep",
 		Example:       "  curfew run -- claude --dangerously-skip-permissions -p \"fix the failing test\"\n  curfew report",
+		Version:       versionLine(),
+		RunE:          func(cmd *cobra.Command, _ []string) error { return showStatus(cmd.Context(), app) },
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -40,7 +40,7 @@ func Brief(s Situation) string {
 		item("Plain `git` and `gh` work. On a private GitHub repository you may push new branches named `%s`, and open a draft pull request or an issue. "+
 			"Merging, force-pushing, deleting, tags and workflow changes are refused.", cfg.GitHub.Branches)
 	}
-	item("`az`, `aws`, `gcloud` and `kubectl` are absent. Whatever else you may do outside is a tool of the MCP server `curfew`.")
+	item("`az`, `aws`, `gcloud` and `kubectl` are absent. Whatever else you may do outside is a tool of the MCP server `curfew`; `curfew do` lists them.")
 	if len(cfg.Verbs) > 0 {
 		item("Named commands that run outside, with `curfew do VERB name=value`: %s.", listed(slices.Sorted(maps.Keys(cfg.Verbs)), ""))
 	}

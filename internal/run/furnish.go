@@ -5,11 +5,11 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"strings"
 
 	"curfew/internal/agents"
 	"curfew/internal/broker"
 	"curfew/internal/cards"
+	"curfew/internal/gateway/login"
 	"curfew/internal/seal"
 	"curfew/internal/workspace"
 )
@@ -42,10 +42,10 @@ func (r *running) furnish(ctx context.Context, spec *seal.Spec, gateway *Gateway
 		}
 		situation.Answered = append(situation.Answered, raised...)
 	}
-	address := seal.Gateway(brokerPort)
+	address := seal.Gateway(BrokerPort)
 	o := agents.Options{
 		Dir: homeDir(r.Ledger, r.scope.ID), From: r.realHome(), Getenv: os.Getenv, Files: <-gitFiles,
-		Trusted: []string{r.project.Root, spec.WorkDir}, Brief: Brief(situation),
+		Trusted: []string{r.project.Root, spec.WorkDir}, Brief: Brief(situation), AnthropicKey: login.Placeholder,
 		Broker: agents.Server{Command: seal.BinDir + "/curfew", Args: []string{"mcp"}, Env: map[string]string{broker.AddressVariable: address.String()}},
 	}
 	if len(r.scope.Continues) > 0 {
@@ -54,10 +54,8 @@ func (r *running) furnish(ctx context.Context, spec *seal.Spec, gateway *Gateway
 	for _, file := range gateway.Home {
 		o.Files[file.Name] = file.Data
 	}
-	for _, entry := range gateway.Env {
-		if key, ok := strings.CutPrefix(entry, "ANTHROPIC_API_KEY="); ok {
-			o.AnthropicKey = key
-		}
+	if google := gateway.Login("gemini"); google != nil {
+		o.GoogleLogin = google.Subscription
 	}
 	home, err := agents.Furnish(o)
 	if err != nil {

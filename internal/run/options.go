@@ -78,6 +78,7 @@ func modelOnly(full *config.Config) config.Config {
 	cfg := *config.Default()
 	cfg.Seal.Backend, cfg.Seal.Image, cfg.Seal.Hide = full.Seal.Backend, full.Seal.Image, full.Seal.Hide
 	cfg.Network.Allow, cfg.Network.Deny, cfg.Network.Private = []string{"@models"}, full.Network.Deny, full.Network.Private
+	cfg.Network.Proxy, cfg.Network.CA = full.Network.Proxy, full.Network.CA
 	cfg.Bounds, cfg.Models = full.Bounds, full.Models
 	return cfg
 }

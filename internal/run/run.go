@@ -18,10 +18,7 @@ import (
 	"curfew/internal/workspace"
 )
 
-const (
-	backendNone = "none"
-	brokerPort  = 7470
-)
+const backendNone = "none"
 
 // Result is how a run ended.
 type Result struct {
@@ -31,7 +28,9 @@ type Result struct {
 }
 
 // WorkspaceDir returns the folder of a run's staged work.
-func WorkspaceDir(l *ledger.Ledger, id string) string { return filepath.Join(l.RunDir(id), "workspace") }
+func WorkspaceDir(l *ledger.Ledger, id string) string {
+	return filepath.Join(l.RunDir(id), "workspace")
+}
 
 func homeDir(l *ledger.Ledger, id string) string { return filepath.Join(l.RunDir(id), "home") }
 
@@ -43,7 +42,9 @@ func Run(ctx context.Context, o Options) (Result, error) {
 		return Result{}, err
 	}
 	defer r.release()
-	err = r.start(ctx)
+	if err = r.start(ctx); err != nil && r.staged != nil {
+		_, _ = r.staged.Finish(ctx) // only to release it
+	}
 	if cannot, ok := errors.AsType[*seal.CommandError](err); ok {
 		record, saveErr := r.active.Finish(cannot.Code, EndedByError)
 		hint := "check the name, and that its folder is on your PATH; to show a folder inside, add --ro PATH"
@@ -152,7 +153,7 @@ func (r *running) start(ctx context.Context) error {
 	}
 	gateway.Serve(r.sealed.Listener)
 	ports.Serve(r.sealed)
-	if listener := r.sealed.Listener(seal.Gateway(brokerPort)); listener != nil {
+	if listener := r.sealed.Listener(seal.Gateway(BrokerPort)); listener != nil {
 		go broker.Serve(listener) //nolint:errcheck // a listener fails when its seal has gone
 	}
 	return nil

@@ -1,0 +1,201 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"curfew/internal/cards"
+	"curfew/internal/ledger"
+	"curfew/internal/run"
+	"curfew/internal/text"
+	"curfew/internal/workspace"
+)
+
+func init() { register(reportCommand) }
+
+// What keeps a report to one screen, unless --all is given.
+const (
+	reportRows  = 8
+	reportWidth = 160
+)
+
+func reportCommand(app *App) *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{
+		Use:     "report [RUN]",
+		Short:   "Say what a run did, what was refused and why it ended",
+		Example: "  curfew report\n  curfew report 3f9a1c27b0 --json",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			env, err := app.Env()
+			if err != nil {
+				return err
+			}
+			record, err := app.FindRun(cmd.Context(), args)
+			if err != nil {
+				return err
+			}
+			report, err := run.MakeReport(cmd.Context(), env.Ledger, env.Cards, record)
+			if err != nil {
+				return err
+			}
+			if app.WantJSON {
+				return app.JSON(report)
+			}
+			page := reportPage{out: app.Stdout, all: all}
+			page.print(report)
+			if next := page.next(report); len(next) > 0 {
+				app.Hint("next: %s", strings.Join(next, "; "))
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "leave nothing out of long lists")
+	return cmd
+}
+
+// reportPage prints labelled sections. Every line from outside is indented, so none can pass for a label.
+type reportPage struct {
+	out      io.Writer
+	all, cut bool
+}
+
+func (p *reportPage) section(label string, lines ...string) {
+	if more := len(lines) - reportRows; more > 1 && !p.all {
+		lines, p.cut = append(slices.Clip(lines[:reportRows]), fmt.Sprintf("and %d more", more)), true
+	}
+	for _, line := range lines {
+		if line = text.Line(line); !p.all {
+			line = text.Cut(line, reportWidth)
+		}
+		fmt.Fprintf(p.out, "%-10s %s\n", text.Line(label), line)
+		label = ""
+	}
+}
+
+func (p *reportPage) print(r *run.Report) {
+	ending := r.ID + " " + run.Ending(r.Run)
+	if !r.Ended.IsZero() {
+		ending += ", after " + r.Ended.Sub(r.Started).Round(time.Second/10).String()
+	}
+	p.section("Run", ending)
+	p.section("Command", text.Command(r.Command))
+	p.section("Project", r.Project+", started "+r.Started.Local().Format(time.DateTime))
+	if len(r.Continues) > 0 {
+		p.section("Continues", r.Continues[0])
+	}
+	p.printWork(r)
+	p.section("Widened", r.Widenings...)
+	var reached, refused []string
+	for _, host := range r.Hosts {
+		if line := decided(host.Host, host.Rule, host.Count); host.Verdict == ledger.Deny {
+			refused = append(refused, line)
+		} else {
+			reached = append(reached, line)
+		}
+	}
+	if len(reached) == 0 {
+		reached = []string{"no host"}
+	}
+	p.section("Reached", reached...)
+	p.section("Model", fmt.Sprintf("%s, %s tokens in, %s out", text.Count(r.Model.Turns, "turn"),
+		humanize.Comma(r.Model.InputTokens), humanize.Comma(r.Model.OutputTokens)))
+	p.section("Refused", append(refused, p.printEvents(r.Events)...)...)
+	p.section("Cards", cardLines(r.Cards)...)
+}
+
+func (p *reportPage) printWork(r *run.Report) {
+	switch {
+	case !r.Sealed:
+		p.section("Seal", "none: this run was not sealed, and nothing that it changed was staged")
+		return
+	case r.Unreadable != "":
+		p.section("Changes", "can't be listed: "+r.Unreadable)
+	case r.Applied:
+		p.section("Changes", r.Summary()+"; applied")
+	default:
+		p.section("Changes", r.Summary())
+	}
+	var files []string
+	for _, change := range r.Files {
+		files = append(files, fmt.Sprintf("%-8s %s", change.Kind, change.Path))
+	}
+	p.section("", files...)
+	if r.Ignored > 0 {
+		p.section("", text.Count(r.Ignored, "git-ignored file")+" left behind")
+	}
+	p.section("Check", noteLines(slices.Concat(r.Callouts, r.BadCommits))...)
+	p.section("Withheld", noteLines(r.Withheld)...)
+	if len(r.Disturbed) > 0 {
+		p.section("Meanwhile", append([]string{text.Count(len(r.Disturbed), "file") + " changed under the run, on this machine:"}, r.Disturbed...)...)
+	}
+	p.section("Hidden", r.Hidden...)
+}
+
+// printEvents prints what passed each door, and returns what was refused.
+func (p *reportPage) printEvents(events []ledger.Receipt) (refused []string) {
+	var kinds []string
+	passed := map[string][]string{}
+	for _, event := range events {
+		line := decided(event.Subject, event.Rule, event.Count)
+		if event.Verdict == ledger.Deny {
+			refused = append(refused, event.Kind+": "+line)
+			continue
+		}
+		if passed[event.Kind] == nil {
+			kinds = append(kinds, event.Kind)
+		}
+		passed[event.Kind] = append(passed[event.Kind], strings.TrimSpace(line+"  "+event.Detail))
+	}
+	p.section("", passed["model"]...)
+	for _, kind := range kinds {
+		if label := strings.ToUpper(kind[:1]) + kind[1:]; kind != "model" {
+			p.section(strings.Replace(label, "Github", "GitHub", 1), passed[kind]...)
+		}
+	}
+	return refused
+}
+
+func decided(subject, rule string, count int) string {
+	if count > 1 {
+		return fmt.Sprintf("%s  (%s, %s times)", subject, rule, humanize.Comma(int64(count)))
+	}
+	return fmt.Sprintf("%s  (%s)", subject, rule)
+}
+
+func noteLines(notes []workspace.Note) (lines []string) {
+	for _, note := range notes {
+		lines = append(lines, note.Path+": "+note.Why)
+	}
+	return lines
+}
+
+func cardLines(list []cards.Card) (lines []string) {
+	for _, c := range list {
+		state := string(c.State)
+		if c.Answer != "" {
+			state = "answered " + c.Answer
+		}
+		lines = append(lines, fmt.Sprintf("%s  %s: %s", c.ID, state, c.Title))
+	}
+	return lines
+}
+
+func (p *reportPage) next(r *run.Report) (steps []string) {
+	if !r.Empty() && !r.Applied && r.EndedBy != ledger.Running {
+		steps = append(steps, "curfew diff "+r.ID, "curfew apply "+r.ID)
+	}
+	if slices.ContainsFunc(r.Cards, func(c cards.Card) bool { return c.State == cards.Open }) {
+		steps = append(steps, "curfew cards")
+	}
+	if p.cut {
+		steps = append(steps, "curfew report --all "+r.ID)
+	}
+	return steps
+}

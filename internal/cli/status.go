@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"curfew/internal/cards"
+	"curfew/internal/ledger"
+	"curfew/internal/run"
+	"curfew/internal/serve"
+	"curfew/internal/text"
+)
+
+// The release build sets these.
+var version, commit string
+
+func versionLine() string {
+	v, c := version, commit
+	if info, ok := debug.ReadBuildInfo(); ok {
+		v = cmp.Or(v, strings.Trim(info.Main.Version, "()"))
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				c = cmp.Or(c, setting.Value)
+			}
+		}
+	}
+	return cmp.Or(v, "devel") + ", commit " + cmp.Or(c, "unknown")
+}
+
+// status is where things stand.
+type status struct {
+	Paused  bool        `json:"paused"`
+	Serving bool        `json:"serving"`
+	Cards   int         `json:"cards"`
+	Running int         `json:"running"`
+	Latest  *ledger.Run `json:"latest_run"`
+}
+
+// recentRuns is how far back bare curfew looks for runs in progress.
+const recentRuns = 200
+
+// showStatus is bare curfew: where things stand, and what to do next.
+func showStatus(ctx context.Context, app *App) error {
+	if app.Sealed() {
+		app.Say("this is a sealed run")
+		app.Hint("see what it may do with: curfew brief")
+		return nil
+	}
+	if _, err := app.Config(); err != nil {
+		return err
+	}
+	s, err := readStatus(ctx, app)
+	if err != nil {
+		return err
+	}
+	if app.WantJSON {
+		return app.JSON(s)
+	}
+	return app.Table(slices.Concat(s.standing(), [][]string{{}}, s.next()))
+}
+
+func readStatus(ctx context.Context, app *App) (s status, _ error) {
+	env, err := app.Env()
+	if err != nil {
+		return s, err
+	}
+	waiting, cardsErr := env.Cards.List(cards.Filter{State: cards.Open})
+	runs, runsErr := env.Ledger.Runs(recentRuns)
+	s = status{Paused: env.Ledger.Paused(), Serving: serve.Running(env.Paths.State), Cards: len(waiting)}
+	for _, r := range runs {
+		if r.EndedBy == ledger.Running {
+			s.Running++
+		}
+	}
+	if latest, err := app.FindRun(ctx, nil); err == nil {
+		s.Latest = &latest
+	}
+	return s, errors.Join(cardsErr, runsErr)
+}
+
+func (s status) standing() [][]string {
+	latest, background := "none yet", "not running; cards on a page, triage and the mesh need it"
+	if s.Latest != nil {
+		latest = s.Latest.ID + " " + run.Ending(*s.Latest)
+	}
+	if s.Serving {
+		background = "running"
+	}
+	rows := [][]string{
+		{"Latest run here", latest},
+		{"In progress", text.Count(s.Running, "run")},
+		{"Waiting for you", text.Count(s.Cards, "card")},
+		{"Background", background},
+	}
+	if s.Paused {
+		rows = append(rows, []string{"Paused", "nothing runs unattended"})
+	}
+	return rows
+}
+
+func (s status) next() (rows [][]string) {
+	step := func(wanted bool, purpose, command string) {
+		if wanted {
+			rows = append(rows, []string{purpose, command})
+		}
+	}
+	step(s.Paused, "Start again", "curfew resume")
+	step(s.Cards > 0, "Answer cards", "curfew cards")
+	step(s.Latest != nil, "See that run", "curfew report")
+	step(s.Latest == nil, "Check the seal", "curfew doctor")
+	step(s.Latest == nil, "Try it, no key", "curfew run -- sh -c 'echo hello > hello.txt'")
+	step(true, "Run an agent", `curfew run -- claude --dangerously-skip-permissions -p "fix the failing test"`)
+	step(true, "All commands", "curfew --help")
+	return rows
+}
