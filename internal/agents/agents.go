@@ -11,6 +11,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"curfew/internal/disk"
 )
 
 // Options says what a home is for.
@@ -102,11 +104,11 @@ func under(dir, name string) string {
 
 // read returns a host file, or nil if there is none. One that can't be read leaves a note.
 func (h *Home) read(file string) []byte {
-	data, err := readText(file)
+	data, err := disk.ReadText(file, maxText)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		h.leave(file, err)
 	}
-	return data
+	return []byte(data)
 }
 
 func (h *Home) leave(file string, why error) {

@@ -11,9 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"curfew/internal/disk"
 )
 
@@ -23,19 +20,11 @@ const (
 	MaxBrought = 256 << 20
 	// MaxInherited is the bytes that come from the home of an earlier run.
 	MaxInherited = 4 << 30
+	maxText      = 8 << 20
 	maxDepth     = 20
 )
 
 var errTooMuch = errors.New("there is too much to copy")
-
-func readText(file string) ([]byte, error) {
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return data, err
-}
 
 // bringAll brings the named entries of a host folder, and the Markdown files that its instructions may import.
 func (h *Home) bringAll(from, to string, names ...string) error {

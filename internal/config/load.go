@@ -4,16 +4,12 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"curfew/internal/disk"
 	"curfew/internal/fault"
@@ -35,31 +31,19 @@ type profile struct {
 // Load returns the settings in force. The profile is the one named, or else the one whose project holds
 // the given project folder. Either may be "". A missing file gives the defaults.
 func Load(paths Paths, project, profile string) (*Config, error) {
-	data, err := read(paths.ConfigFile)
+	data, err := disk.ReadText(paths.ConfigFile, MaxFileSize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.Hint(fmt.Errorf("can't read the settings: %w", err), "make "+paths.ConfigFile+" a file that you can read")
 	}
-	c, err := Parse(data, paths, project, profile)
+	c, err := Parse([]byte(data), paths, project, profile)
 	if err != nil {
 		return nil, fault.Hint(fmt.Errorf("%s: %w", paths.ConfigFile, err), "correct that file, then check it with: curfew config")
 	}
 	return c, nil
 }
 
-func read(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), MaxFileSize+1))
-}
-
 // Parse is Load for text in hand.
 func Parse(data []byte, paths Paths, project, name string) (*Config, error) {
-	if len(data) > MaxFileSize {
-		return nil, fmt.Errorf("the file is over %d bytes", MaxFileSize)
-	}
 	c := Default()
 	doc := document{Settings: c.Settings}
 	if err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&doc); err != nil {
