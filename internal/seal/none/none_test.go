@@ -1,0 +1,15 @@
+package none_test
+
+import (
+	"testing"
+
+	"curfew/internal/lab"
+	"curfew/internal/seal/none"
+	"curfew/internal/seal/sealtest"
+)
+
+func TestMain(m *testing.M) { lab.Main(m) }
+
+func TestConformance(t *testing.T) {
+	sealtest.Run(t, sealtest.Subject{Backend: none.Backend{}, Unsealed: true})
+}

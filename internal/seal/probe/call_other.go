@@ -1,0 +1,7 @@
+//go:build !linux
+
+package probe
+
+import "errors"
+
+func systemCall(string) (string, error) { return "", errors.ErrUnsupported }
