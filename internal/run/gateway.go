@@ -44,6 +44,7 @@ type Gateway struct {
 	server    *gateway.Gateway
 	transport *dial.Transport
 	gate      *model.Gate
+	github    *githubDoor
 	logins    []*login.Login
 	asked     askedHosts
 	watch     func(gateway.Receipt)
@@ -91,7 +92,8 @@ func (g *Gateway) open(ctx context.Context, o gateway.Options) (err error) {
 	}
 	o.Upstream = undenied(o.Policy, g.transport)
 	g.gate = g.openModels(o.Policy, o.Upstream)
-	o.Model, o.MaxRequests, o.Record = g.gate, scope.Config.Network.MaxRequests, g.record
+	g.github = g.openGitHub(ctx, o.Upstream)
+	o.Model, o.GitHub, o.MaxRequests, o.Record = g.gate, g.github, scope.Config.Network.MaxRequests, g.record
 	g.server, err = gateway.New(o)
 	return err
 }
@@ -174,6 +176,8 @@ func (g *Gateway) Serve(listener func(netip.AddrPort) net.Listener) {
 
 // Close cuts every connection. After it, Usage is final and no receipt or card follows.
 func (g *Gateway) Close() {
+	g.github.stop()
 	g.server.Close()
+	g.github.close()
 	g.transport.CloseIdleConnections()
 }

@@ -61,7 +61,6 @@ type Clamp struct {
 	slots chan struct{} // for requests that are held in memory
 	// life outlasts a request, so that a write that was sent is recorded even if the agent hangs up.
 	life context.Context
-	end  context.CancelFunc
 
 	mu    sync.Mutex
 	made  []Thing
@@ -73,19 +72,17 @@ type Clamp struct {
 	pushed  int64
 }
 
-// New returns a clamp. It does no work until the first request.
-func New(opts Options) *Clamp {
-	c := &Clamp{opts: opts, slots: make(chan struct{}, maxHeld), made: opts.Earlier, spent: map[Action]int{}, nodes: map[string]*repo{}}
-	c.life, c.end = context.WithCancel(context.Background())
+// New returns a clamp. The end of ctx ends the writes that are under way.
+func New(ctx context.Context, opts Options) *Clamp {
+	c := &Clamp{opts: opts, life: ctx, slots: make(chan struct{}, maxHeld), made: opts.Earlier, spent: map[Action]int{}, nodes: map[string]*repo{}}
 	for _, name := range opts.Repos {
 		c.repos = append(c.repos, &repo{name: name})
 	}
 	return c
 }
 
-// Close ends the writes that are under way, and removes the objects held for judging pushes.
+// Close removes the objects held for judging pushes. No request may follow.
 func (c *Clamp) Close() error {
-	c.end()
 	c.pushing.Lock()
 	defer c.pushing.Unlock()
 	if c.store == nil {

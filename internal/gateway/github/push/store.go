@@ -14,7 +14,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"curfew/internal/gateway/github/refusal"
 )
@@ -31,7 +30,6 @@ const (
 	maxSpellings = 4         // of one folder name in a tree
 	scanWindow   = 256 << 10 // secrets are sought in windows of this size,
 	scanOverlap  = 16 << 10  // which overlap by more than the length of any secret
-	exitDelay    = time.Second
 )
 
 // A Store holds the objects that pushes are judged against. It is for one push at a time.
@@ -72,7 +70,7 @@ func (s *Store) git(ctx context.Context, objects []string, args ...string) *exec
 	for _, dir := range objects[1:] {
 		alternates = append(alternates, `"`+strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(dir)+`"`)
 	}
-	cmd.Dir, cmd.WaitDelay = s.dir, exitDelay
+	cmd.Dir = s.dir
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull,
 		"GIT_DIR=" + s.dir, "GIT_OBJECT_DIRECTORY=" + objects[0], "GIT_ALLOC_LIMIT=" + strconv.Itoa(maxObject),
