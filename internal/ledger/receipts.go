@@ -100,6 +100,9 @@ func (l *Ledger) receipts(f Filter, selection, grouping string) ([]Receipt, erro
 	if err := l.Flush(); err != nil {
 		return nil, err
 	}
+	if err := l.foldSpool(); err != nil {
+		return nil, err
+	}
 	where, args := f.where()
 	all, err := Query(l, func(rows *sql.Rows) (r Receipt, err error) {
 		var at int64

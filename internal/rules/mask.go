@@ -23,13 +23,14 @@ func isSecretName(name string) bool {
 // secretShapes each capture what comes before a secret, and then the secret.
 var secretShapes = sync.OnceValue(func() (shapes []*regexp.Regexp) {
 	const (
-		name  = `[\w-]*(?:token|secret|passw(?:or)?d|pass\b|_pwd|[_-]key|apikey|credentials?|_auth|_pat\b|\bsig)(?:[_-][\w-]*)?`
+		name  = `[\w-]*(?:token|secret|passw(?:or)?d|pass\b|_pwd|\w[_-]key|apikey|credentials?|_auth|_pat\b|\bsig)(?:[_-][\w-]*)?`
 		value = `('[^'$][^']*'|"[^"$][^"]*"|[^\s'"\\$&;)<*][^\s'"\\&;)]*)`
 	)
 	for _, shape := range []string{
 		`(?i)(\b(?:bearer|authorization:\s*(?:basic|token|bot))\s+)([\w.~+/=-]{6,})`,
 		`(?i)((?:authorization|cookie):\s*)([\w.~+/=-]{12,})`,
-		`(?i)(` + name + `(?:\\*["'])?\s*[=:]\s*(?:\\+["'])?)` + value,
+		`(?i)(` + name + `=(?:\\+["'])?)` + value,
+		`(?i)(["']` + name + `(?:\\*["'])?\s*:\s*\\*["']?)([\w.~+/=@!#%-]{4,})`,
 		`(?i)([?&](?:key|code)=|\s--?(?:[\w-]*-)?(?:token|secret|password|passwd|api-?key)\s+|aws_secret_access_key\s+)` + value,
 		`(://[^/\s:@]*:)([^@\s/$]+)@`,
 		`(://)([\w-]{20,})@`,

@@ -14,12 +14,13 @@ const (
 		.pypirc .vault-token .s3cfg .docker/config.json .cargo/credentials .cargo/credentials.toml .gem/credentials
 		.terraform.d/credentials.tfrc.json .claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json
 		.config/hub .config/containers/auth.json .config/sops/age/keys.txt .cache/huggingface/token .composer/auth.json
-		id_rsa id_dsa id_ecdsa id_ed25519 id_ecdsa_sk id_ed25519_sk etc/shadow etc/gshadow
+		.aws/credentials .kube/config id_rsa id_dsa id_ecdsa id_ed25519 id_ecdsa_sk id_ed25519_sk etc/shadow etc/gshadow
 		ssh_host_rsa_key ssh_host_ecdsa_key ssh_host_ed25519_key`
 	homeSecretFiles = ".npmrc .yarnrc.yml .m2/settings.xml .gradle/gradle.properties"
 	publicFiles     = ".ssh/config .ssh/known_hosts .ssh/known_hosts.old .ssh/authorized_keys .aws/config .config/gh/config.yml"
 	exampleEndings  = "example sample template tmpl tpl dist defaults default schema md txt ts js mjs go py"
-	likelySecrets   = "credentials.json secrets.json secrets.yml secrets.yaml secrets.toml service-account.json .bash_history .zsh_history"
+	likelySecrets   = `credentials.json secrets.json secrets.yml secrets.yaml secrets.toml service-account.json .envrc
+		.bash_history .zsh_history`
 
 	guardFiles = `.claude/settings.json .claude/settings.local.json .codex/hooks.json .codex/config.toml
 		.gemini/settings.json .cursor/hooks.json .copilot/config.json bin/curfew`
@@ -47,6 +48,11 @@ func (j *judge) resolve(name string) string {
 	name = slashed(name)
 	if !strings.HasPrefix(name, "/") && !strings.HasPrefix(name, "~") || strings.HasPrefix(name, "~") && j.at.Home != "~" {
 		name = j.dir + "/" + name
+	}
+	// The work on a path grows with its segments, so each counts as a step.
+	if j.steps += strings.Count(name, "/"); len(name) > maxPath || j.steps > maxSteps {
+		j.hitIf(j.steps > maxSteps, tooLarge)
+		return "/" + opaque
 	}
 	return path.Clean(name)
 }
@@ -87,7 +93,7 @@ func endsIn(file []string, list string) bool {
 
 // passesThrough reports whether a path is one of the listed folders, or is inside one.
 func passesThrough(file []string, list string) bool {
-	for n := range min(len(file), maxTreeDepth) {
+	for n := range len(file) {
 		if endsIn(file[:n+1], list) {
 			return true
 		}
@@ -122,7 +128,7 @@ func (j *judge) secrecy(file string) secrecy {
 	switch {
 	case ending == "pub", !hasGlob(base) && endsIn(parts, publicFiles), file == j.at.Config:
 		return public
-	case passesThrough(parts, secretFolders), endsIn(parts, secretFiles),
+	case passesThrough(parts, j.secretFoldersFor(file)), endsIn(parts, secretFiles),
 		j.inState(file), passesThrough(parts, ".local/state/curfew"),
 		endsIn(parts, homeSecretFiles) && j.inHomeTop(file),
 		parts[0] == "proc" && base == "environ",
@@ -137,6 +143,14 @@ func (j *judge) secrecy(file string) secrecy {
 	return public
 }
 
+// secretFoldersFor leaves out a project's own .aws or .azure, which holds deployment files.
+func (j *judge) secretFoldersFor(file string) string {
+	if inside(j.at.Dir, file) && inside(j.at.Home, j.at.Dir) && j.at.Dir != j.at.Home && !j.inHomeTop(file) {
+		return ".ssh .gnupg"
+	}
+	return secretFolders
+}
+
 // inHomeTop reports whether a path is one of the home's own dot files, or is inside one.
 func (j *judge) inHomeTop(file string) bool { return strings.HasPrefix(file, j.at.Home+"/.") }
 
@@ -146,6 +160,7 @@ func (j *judge) isGuard(file string) bool {
 		return false // a build of Curfew in its own checkout
 	}
 	return file == j.at.Config || file == j.at.Binary || j.inState(file) ||
+		slices.ContainsFunc(j.at.Settings, func(s string) bool { return slashed(s) == file }) ||
 		endsIn(parts, guardFiles) && !isOtherProgram(parts) ||
 		passesThrough(parts, guardFolders) || strings.Contains(file, "/Application Support/curfew")
 }
@@ -177,6 +192,8 @@ func (j *judge) wholeOf(file string) (Rule, bool) {
 	switch {
 	case len(parts) == 0:
 		return wipeSystem, true
+	case len(parts) == 1 && isTop(systemFolders):
+		return wipeSystem, true
 	case len(parts) <= 2 && isTop("home users"), len(parts) == 1 && isTop("root"):
 		return wipeHome, !slices.ContainsFunc(parts, hasHole)
 	case len(parts) == 1 && parts[0] == "tmp":
@@ -184,7 +201,7 @@ func (j *judge) wholeOf(file string) (Rule, bool) {
 	case len(parts) <= len(home) && slices.EqualFunc(parts, home[:len(parts)], segmentIs):
 		return wipeHome, true
 	case len(parts) == 1:
-		return wipeSystem, isTop(systemFolders) || isTop(otherTopLevels) || len(parts[0]) == 1
+		return wipeSystem, isTop(otherTopLevels) || len(parts[0]) == 1 && isPlain(parts[0], "") // a Windows drive
 	}
 	return wipeSystem, len(parts) == 2 && (isTop("usr boot") || endsIn(parts, "var/lib")) && !hasHole(parts[1])
 }

@@ -103,7 +103,12 @@ func (j *judge) run(argv []string, input string) string {
 }
 
 // riskyPrograms are looked for among the arguments of a program that isn't known, which may well be a wrapper.
-const riskyPrograms = "rm rmdir unlink shred git dd mkfs wipefs find sh bash zsh sudo curfew truncate gh"
+const riskyPrograms = "rm rmdir unlink shred git dd mkfs wipefs find sh bash zsh sudo curfew truncate gh kubectl terraform"
+
+func (j *judge) isRisky(name string) bool {
+	return among(riskyPrograms, name) ||
+		slices.ContainsFunc(j.set.own, func(own ownRule) bool { return own.Verdict != Allow && own.words[0] == name })
+}
 
 // unknown judges a program that no rule names. Unattended, such a line is left to the agent, so any sign of danger
 // must turn it into a real ask.
@@ -115,7 +120,7 @@ func unknown(j *judge, c call) (Rule, string) {
 	for i, arg := range c.args {
 		first, rest, isLine := strings.Cut(arg, " ")
 		switch {
-		case !among(riskyPrograms, programName(first)):
+		case !j.isRisky(programName(first)):
 		case isLine && rest != "" && i > 0 && among("-c --command --run --exec exec run --", c.args[i-1]):
 			j.suspect(func() { j.child(arg, "") })
 		case !isLine && i+1 < len(c.args):

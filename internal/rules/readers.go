@@ -136,7 +136,9 @@ func search(j *judge, c call) (Rule, string) {
 	}
 	j.read(o.values("-f --file")...)
 	for _, glob := range o.values("--include -g --glob --iglob") {
-		j.read(markGlobs(glob))
+		if !strings.HasPrefix(glob, "!") {
+			j.read(markGlobs(glob))
+		}
 	}
 	for _, filter := range o.values("--pre") {
 		j.run([]string{filter, someName}, "")

@@ -15,8 +15,9 @@ const (
 	MaxLine      = 512 << 10 // bytes in a line, here-documents included
 	maxTreeDepth = 200       // nested syntax nodes; one level of $(...) takes four
 	maxNesting   = 32        // wrappers, shells and functions inside one another
-	maxSteps     = 50_000    // statements and words judged, with loops unrolled
+	maxSteps     = 200_000   // statements, words and path segments judged, with loops unrolled
 	maxExpanded  = 8 << 20   // bytes that all expansions in a line may produce
+	maxPath      = 4096      // bytes in a path, as in Linux
 	maxUnrolled  = 64        // values of one for loop or one brace expansion
 )
 
@@ -56,12 +57,21 @@ type Decision struct {
 // OnlyUnmatched reports whether the line was understood, and the one thing against it is that no rule covers it.
 func (d Decision) OnlyUnmatched() bool { return d.Rule == noRule }
 
+// Unreadable reports whether the line got ask because it couldn't be followed, and not for what it does.
+func (d Decision) Unreadable() bool {
+	return d.Rule == unknowable || d.Rule == unparsable || d.Rule == tooLarge
+}
+
+// ReadsOnly reports whether one plain command was allowed as a read-only utility.
+func (d Decision) ReadsOnly() bool { return d.Rule == readFamily }
+
 // Place is where a line would run. Paths are absolute, in the platform's own form.
 type Place struct {
 	Dir, Home, User string
-	Config          string // Curfew's config file
-	State           string // Curfew's state folder
-	Binary          string // Curfew itself
+	Config          string   // Curfew's config file
+	State           string   // Curfew's state folder
+	Binary          string   // Curfew itself
+	Settings        []string // the agents' settings files, which need not be in their usual places
 	// Sealed drops the rules on credential files: a seal hides the real ones, so those in sight are the agent's own.
 	Sealed bool
 }
@@ -81,6 +91,9 @@ func (s *Set) Add(verdict Verdict, source string, patterns ...string) error {
 	}
 	return nil
 }
+
+// Clone returns a set to which rules can be added without changing s.
+func (s *Set) Clone() *Set { return &Set{slices.Clone(s.own)} }
 
 // List returns every rule, the strictest first.
 func (s *Set) List() []Rule {

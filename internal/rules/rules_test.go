@@ -39,3 +39,17 @@ func TestCommandCases(t *testing.T) {
 		}
 	}
 }
+
+func TestLines(t *testing.T) {
+	want := ""
+	for _, line := range lines(t, "testdata/lines.txt") {
+		if heading, ok := strings.CutPrefix(line, "== "); ok {
+			want = heading
+		} else if !strings.HasPrefix(line, "#") {
+			got := new(Set).Line(strings.ReplaceAll(line, "⏎", "\n"), dev)
+			if got.Name != want && !accepts(want, got.Verdict) {
+				t.Errorf("%s: got %s (%s), want %s", line, got.Verdict, got.Name, want)
+			}
+		}
+	}
+}

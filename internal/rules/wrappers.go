@@ -28,6 +28,7 @@ func wrappers() map[string]program {
 		"sudo doas pkexec": sudo,
 		"su runuser":       su,
 		"flock":            flock,
+		"script":           recordSession,
 		"watch":            watch,
 		"xargs":            xargs,
 		"parallel":         parallel,
@@ -113,6 +114,17 @@ func flock(j *judge, c call) (Rule, string) {
 		return shellSyntax, j.child(rest[1], c.input)
 	}
 	return shellSyntax, j.run(rest, c.input)
+}
+
+// recordSession is script(1), which takes its command after -c on Linux and after the log's name on BSD.
+func recordSession(j *judge, c call) (Rule, string) {
+	for _, line := range parseOptions(c.args, "-c --command").values("-c --command") {
+		j.child(line, c.input)
+	}
+	if rest := parseLeading(c.args, "-c --command").from(1); len(rest) > 0 && !isFlag(rest[0]) {
+		j.run(rest, c.input)
+	}
+	return noRule, opaque
 }
 
 func watch(j *judge, c call) (Rule, string) {
@@ -238,6 +250,9 @@ func find(j *judge, c call) (Rule, string) {
 		switch test := tests[i]; {
 		case test == "-delete":
 			j.delete(true, found...)
+			if !slices.ContainsFunc(tests, narrows) {
+				j.delete(true, roots...)
+			}
 		case among("-fprint -fprint0 -fprintf -fls", test) && i+1 < len(tests):
 			j.write(tests[i+1])
 		case among("-exec -execdir -ok -okdir", test):
@@ -254,6 +269,11 @@ func find(j *judge, c call) (Rule, string) {
 		}
 	}
 	return readFamily, strings.Join(found, "\n") + "\n"
+}
+
+// narrows reports whether a word of find's expression may leave some files out.
+func narrows(test string) bool {
+	return isFlag(test) && !among("-delete -xdev -mount -depth -mindepth -type -print", test)
 }
 
 func foundBy(roots, tests []string) []string {

@@ -1,0 +1,185 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"curfew/internal/actions"
+	"curfew/internal/config"
+	"curfew/internal/disk"
+	"curfew/internal/fault"
+	"curfew/internal/hook"
+	"curfew/internal/ledger"
+)
+
+const (
+	// exitBlock is the one exit code that makes every agent drop the tool call.
+	exitBlock = 2
+	// hookPatience is below every agent's own time limit, after which most of them run the tool.
+	hookPatience = 20 * time.Second
+)
+
+func init() { register(hookCommand) }
+
+func hookCommand(app *App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "hook AGENT",
+		Short: "Judge an agent's tool calls by the rules",
+		Long: "The pre-tool hook of claude, codex, gemini, cursor or copilot. The agent runs it, with the tool call as JSON on\n" +
+			"standard input. Any failure ends with code 2, which blocks the call. Set it up with: curfew hook install AGENT",
+		Example: `  echo '{"tool_name":"Bash","tool_input":{"command":"git push -f"}}' | curfew hook claude`,
+		Args:    cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			done := make(chan error, 1)
+			go func() { done <- answerHook(app, args[0]) }()
+			var err error
+			select {
+			case err = <-done:
+			case <-time.After(hookPatience):
+				err = fault.New("no verdict in "+hookPatience.String(), "try again; if it lasts, a person should run: curfew doctor")
+			}
+			if err != nil {
+				return exitWith(exitBlock, fmt.Errorf("blocked the call: %w", err))
+			}
+			return nil
+		},
+	}
+	cmd.AddCommand(hookInstallCommand(app), peopleOnly(hookUninstallCommand(app)))
+	return cmd
+}
+
+func answerHook(app *App, name string) error {
+	agent, err := hook.Find(name)
+	if err != nil {
+		return err
+	}
+	call, err := hook.ReadCall(agent, app.Stdin)
+	if err != nil {
+		return fault.Hint(fmt.Errorf("bad input from %s: %w", agent.Title(), err), "a person should check the hook with: curfew doctor")
+	}
+	paths, err := config.Locate()
+	if err != nil {
+		return err
+	}
+	call.Dir = disk.Resolve(call.Dir)
+	guard, err := hook.NewGuard(paths, call.Dir, app.Sealed())
+	if err != nil {
+		return err
+	}
+	answer, more := guard.Decide(call), ""
+	if answer.IsQuestion() {
+		if more, err = askLater(app, call, &answer); err != nil {
+			return err
+		}
+	}
+	// A seal's own state is thrown away with it, so a receipt there would be read by nobody.
+	if !app.Sealed() {
+		if err := ledger.Spool(paths.State, answer.Receipts(call)...); err != nil {
+			return fault.Hint(fmt.Errorf("can't leave a receipt: %w", err), "a person should check that "+paths.State+" is theirs and has room")
+		}
+	}
+	reply, err := agent.Reply(answer.Outcome, answer.Words()+more)
+	if err == nil {
+		_, err = app.Stdout.Write(reply)
+	}
+	return err
+}
+
+// askLater lets a call through if a person has said yes to it, and otherwise leaves them a card.
+func askLater(app *App, call hook.Call, answer *hook.Answer) (more string, err error) {
+	env, err := app.Env()
+	if err != nil {
+		return "", err
+	}
+	if passed, err := actions.UsePass(env, call); err != nil || passed {
+		answer.Outcome, answer.Name, answer.Source, answer.Reason = hook.Permit, "person", "a card", "a person let it through once"
+		return "", err
+	}
+	if card, err := actions.AskAboutCall(env, call, *answer); err == nil { // with too many cards, the refusal still stands
+		more = " A person will see the question on card " + card.ID + "; don't wait for it."
+	}
+	return more, nil
+}
+
+func hookInstallCommand(app *App) *cobra.Command {
+	return &cobra.Command{
+		Use:     "install AGENT...",
+		Short:   "Add the hook and the house rules to an agent's settings",
+		Long:    "Adds the hook and the house rules for claude, codex, gemini, cursor or copilot. All else in the settings is kept.",
+		Example: "  curfew hook install claude",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, names []string) error {
+			return eachAgent(names, func(installer hook.Installer, agent hook.Agent) error {
+				changed, err := installer.Install(agent)
+				if err != nil {
+					return err
+				}
+				sayChanged(app, changed, "the hook for "+agent.Title()+" is installed already")
+				if found := installer.Inspect(agent, ""); found.Fault != nil {
+					app.Warn(fmt.Errorf("the hook won't fire yet: %w", found.Fault))
+				}
+				return nil
+			})
+		},
+	}
+}
+
+func hookUninstallCommand(app *App) *cobra.Command {
+	return &cobra.Command{
+		Use:     "uninstall AGENT...",
+		Short:   "Take the hook and the house rules out of an agent's settings",
+		Example: "  curfew hook uninstall claude",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, names []string) error {
+			return eachAgent(names, func(installer hook.Installer, agent hook.Agent) error {
+				changed, err := installer.Uninstall(agent)
+				if err == nil {
+					sayChanged(app, changed, agent.Title()+" has no Curfew hook")
+				}
+				return err
+			})
+		},
+	}
+}
+
+func sayChanged(app *App, files []string, otherwise string) {
+	if len(files) == 0 {
+		app.Say("%s", otherwise)
+	}
+	for _, file := range files {
+		app.Say("updated %s", file)
+	}
+}
+
+func eachAgent(names []string, do func(hook.Installer, hook.Agent) error) error {
+	paths, err := config.Locate()
+	binary, binaryErr := lastingPath()
+	if err := errors.Join(err, binaryErr); err != nil {
+		return err
+	}
+	for _, name := range names {
+		agent, err := hook.Find(name)
+		if err != nil {
+			return exitWith(exitUsage, err)
+		}
+		if err := do(hook.Installer{Home: paths.Home, Binary: binary}, agent); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lastingPath prefers this binary's name on PATH: a package manager keeps that one across upgrades.
+func lastingPath() (string, error) {
+	self, err := os.Executable()
+	if onPath, lookErr := exec.LookPath("curfew"); lookErr == nil && filepath.IsAbs(onPath) && disk.Resolve(onPath) == disk.Resolve(self) {
+		return onPath, nil
+	}
+	return self, err
+}

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"curfew/internal/actions"
+	"curfew/internal/config"
+	"curfew/internal/fault"
+	"curfew/internal/text"
+)
+
+func init() { register(purgeCommand) }
+
+func purgeCommand(app *App) *cobra.Command {
+	var age config.Duration
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use:   "purge [RUN]",
+		Short: "Destroy what Curfew put away: trashed files and old runs",
+		Long: "Lists what Curfew has put away, asks, and then destroys it for good: trashed files, settings from before a\n" +
+			"compaction, and the folders of ended runs, with their staged work and the files that an apply replaced.\n" +
+			"With RUN, only that run. It needs a person at a terminal, and leaves all else in the desktop's trash.",
+		Example: "  curfew purge --older-than 30d\n  curfew purge --dry-run",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if !dryRun && !app.AtTerminal() {
+				return fault.New("purge needs a person at a terminal", "run it yourself; to only see what it would destroy, add --dry-run")
+			}
+			env, err := app.Env()
+			if err != nil {
+				return err
+			}
+			doomed, err := actions.PlanPurge(env, append(args, "")[0], time.Now().Add(-time.Duration(age)))
+			if err != nil {
+				return err
+			}
+			total, err := showDoomed(app, doomed)
+			if err != nil || dryRun || len(doomed) == 0 {
+				return err
+			}
+			if !app.Confirm("Destroy " + total + " for good? This can't be undone.") {
+				return fault.New("nothing was destroyed", "answer y to destroy what is listed")
+			}
+			err = actions.Purge(env, doomed, func(d actions.Doomed) { app.Progress("destroying " + d.Name) })
+			if app.Progress(""); err == nil {
+				app.Say("destroyed %s", total)
+			}
+			return err
+		},
+	}
+	cmd.Flags().Var(&age, "older-than", "only what was put away at least this long ago, such as 30d")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only list it")
+	return peopleOnly(cmd)
+}
+
+func showDoomed(app *App, doomed []actions.Doomed) (total string, err error) {
+	rows, bytes := [][]string{{"KIND", "PUT AWAY", "SIZE", "WHAT"}}, int64(0)
+	for _, d := range doomed {
+		rows = append(rows, []string{d.Kind, d.Time.Local().Format(time.DateTime), humanize.Bytes(uint64(d.Bytes)), d.Name})
+		bytes += d.Bytes
+	}
+	switch {
+	case app.WantJSON:
+		err = app.JSON(append([]actions.Doomed{}, doomed...))
+	case len(doomed) == 0:
+		app.Say("there is nothing to purge")
+	default:
+		err = app.Table(rows)
+	}
+	return text.Count(len(doomed), "item") + " (" + humanize.Bytes(uint64(bytes)) + ")", err
+}

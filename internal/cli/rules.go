@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"curfew/internal/hook"
+	"curfew/internal/ledger"
+	"curfew/internal/rules"
+	"curfew/internal/text"
+)
+
+// suggestWindow is how far back `rules suggest` reads.
+const suggestWindow = 90 * 24 * time.Hour
+
+func init() { register(rulesCommand) }
+
+func rulesCommand(app *App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "rules",
+		Short:   "Show the rules, propose broad ones, or collapse a bloated allowlist",
+		Example: "  curfew rules list\n  curfew rules suggest\n  curfew rules compact .claude/settings.local.json",
+	}
+	cmd.AddCommand(rulesListCommand(app), rulesSuggestCommand(app), rulesCompactCommand(app))
+	return cmd
+}
+
+func rulesListCommand(app *App) *cobra.Command {
+	return &cobra.Command{
+		Use:     "list",
+		Short:   "List the rules in force here, with where each came from",
+		Example: "  curfew rules list",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			guard, err := guardHere(app)
+			if err != nil {
+				return err
+			}
+			if app.WantJSON {
+				return app.JSON(guard.Rules.List())
+			}
+			rows := [][]string{{"VERDICT", "RULE", "SOURCE", "WHY"}}
+			for _, rule := range guard.Rules.List() {
+				rows = append(rows, []string{rule.Verdict.String(), rule.Name, rule.Source, rule.Reason})
+			}
+			return app.Table(rows)
+		},
+	}
+}
+
+func rulesSuggestCommand(app *App) *cobra.Command {
+	return &cobra.Command{
+		Use:     "suggest",
+		Short:   "Propose one broad rule for each prompt that recurs",
+		Long:    "Reads the hook's receipts of the last 90 days, and prints allow rules to add to the config. It changes nothing.",
+		Example: "  curfew rules suggest",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			guard, err := guardHere(app)
+			if err != nil {
+				return err
+			}
+			unmatched, err := unmatchedFamilies(app)
+			if err != nil {
+				return err
+			}
+			suggestions := guard.Rules.Suggest(unmatched, guard.Place)
+			if app.WantJSON {
+				return app.JSON(suggestions)
+			}
+			if len(suggestions) == 0 {
+				app.Say("no prompt recurs that a broad rule could save")
+				return nil
+			}
+			var b strings.Builder
+			for _, s := range suggestions {
+				fmt.Fprintf(&b, "  %s, # %s\n", strconv.Quote(s.Rule), text.Count(s.Count, "time"))
+			}
+			_, err = fmt.Fprintf(app.Stdout, "[rules]\nallow = [\n%s]\n", b.String())
+			app.Hint("add those that you trust to %s", guard.Place.Config)
+			return err
+		},
+	}
+}
+
+func unmatchedFamilies(app *App) (map[string]int, error) {
+	l, err := app.Ledger()
+	if err != nil {
+		return nil, err
+	}
+	totals, err := l.Totals(ledger.Filter{Kind: hook.KindReceipt, Verdict: ledger.Ask, Since: time.Now().Add(-suggestWindow)})
+	counts := map[string]int{}
+	for _, r := range totals {
+		if r.Rule == rules.NoRule() {
+			counts[r.Subject] += r.Count
+		}
+	}
+	return counts, err
+}

@@ -1,0 +1,202 @@
+// Package compact collapses a Claude Code allowlist of one-off commands into a few broad rules, with the deny and ask
+// rules that must ride with them. It never grants a shell, an interpreter, sudo or rm, and it does no I/O.
+package compact
+
+import (
+	"cmp"
+	_ "embed" // the riders
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"curfew/internal/rules"
+)
+
+// Limits.
+const (
+	// Target is the most allow rules that a result should hold. Rules that few entries need go to keep it there.
+	Target   = 45
+	rarely   = 2 // how few that is
+	maxHosts = 5 // ssh hosts that get a rule each, before one rule serves for all
+)
+
+//go:embed riders.txt
+var riders string
+
+// Lists is the permissions of a settings file.
+type Lists struct {
+	Allow []string `json:"allow"`
+	Ask   []string `json:"ask"`
+	Deny  []string `json:"deny"`
+}
+
+// Result is the new permissions, and what became of each old allow entry. Only Ask and Deny can hold a secret.
+type Result struct {
+	Before int `json:"before"`
+	After  int `json:"after"`
+	Lists
+	// Covers counts the old entries that each allow rule stands for.
+	Covers  map[string]int `json:"covers"`
+	Dropped []Dropped      `json:"dropped"`
+	// Secrets lists, masked, the entries that held one.
+	Secrets []string `json:"secrets"`
+	Verbs   []Verb   `json:"verbs"`
+}
+
+// Dropped is an old entry that no new rule covers.
+type Dropped struct {
+	Entry string `json:"entry"`
+	Why   string `json:"why"`
+}
+
+// entry is an old allow entry: the rules that it needs, and why it is dropped, if it is.
+type entry struct {
+	text  string
+	needs []string
+	why   string
+	// oneOff marks an exact command of a family that the default rules don't allow. Alone, it earns no rule.
+	oneOff bool
+	ssh    []string // the host and the remote words, if it is a plain ssh command
+}
+
+// judge gives the verdicts that decide which entries may stay.
+type judge struct {
+	set *rules.Set
+	at  rules.Place
+}
+
+// Compact collapses old.Allow. The old ask and deny rules are all kept.
+func Compact(old Lists, set *rules.Set, at rules.Place) Result {
+	j := judge{set, at}
+	r := Result{Before: len(old.Allow), Dropped: []Dropped{}, Secrets: []string{}}
+	entries := make([]entry, len(old.Allow))
+	for i, text := range old.Allow {
+		entries[i] = j.read(text)
+		if masked := rules.Mask(text); masked != text {
+			entries[i] = entry{text: masked, why: "it holds a secret: rotate that secret"}
+			r.Secrets = append(r.Secrets, masked)
+		}
+	}
+	broaden(entries)
+	r.Covers = choose(entries)
+	for _, e := range entries {
+		if e.why != "" {
+			r.Dropped = append(r.Dropped, Dropped{e.text, e.why})
+		}
+	}
+	r.Allow = append([]string{}, slices.Sorted(maps.Keys(r.Covers))...)
+	r.After, r.Verbs = len(r.Allow), j.verbs(entries)
+	ride := Riders(r.Allow)
+	r.Ask, r.Deny = Union(old.Ask, ride.Ask), Union(old.Deny, ride.Deny)
+	return r
+}
+
+// Union returns a, and then what b adds to it.
+func Union(a, b []string) []string {
+	all, seen := []string{}, map[string]bool{}
+	for _, rule := range slices.Concat(a, b) {
+		if !seen[rule] {
+			all, seen[rule] = append(all, rule), true
+		}
+	}
+	return all
+}
+
+// Riders returns the ask and deny rules that these allow rules need beside them.
+func Riders(allow []string) (ride Lists) {
+	allowed := map[string]bool{"-": true}
+	for _, rule := range allow {
+		program, _, _ := strings.Cut(prefixOf(rule), " ")
+		allowed[path.Base(program)] = true
+	}
+	for line := range strings.Lines(riders) {
+		switch f := strings.SplitN(strings.TrimSpace(line), " ", 3); {
+		case f[0] == "deny" && allowed[f[1]]:
+			ride.Deny = append(ride.Deny, f[2])
+		case f[0] == "ask" && allowed[f[1]]:
+			ride.Ask = append(ride.Ask, f[2])
+		}
+	}
+	return ride
+}
+
+func bashRule(prefix string) string { return "Bash(" + prefix + ":*)" }
+
+// prefixOf is the reverse of bashRule. It is "" for the rule of another tool.
+func prefixOf(rule string) string {
+	if inner, ok := strings.CutPrefix(rule, "Bash("); ok {
+		return strings.TrimSuffix(inner, ":*)")
+	}
+	return ""
+}
+
+// broaden replaces each needed rule with the broadest needed rule that includes it.
+func broaden(entries []entry) {
+	needed, hosts := map[string]bool{}, 0
+	for _, e := range entries {
+		for _, rule := range e.needs {
+			if !needed[rule] && strings.HasPrefix(rule, "Bash(ssh ") {
+				hosts++
+			}
+			needed[rule] = true
+		}
+	}
+	needed[bashRule("ssh")] = needed[bashRule("ssh")] || hosts > maxHosts
+	for _, e := range entries {
+		for i, rule := range e.needs {
+			if k := slices.IndexFunc(broader(rule), func(b string) bool { return needed[b] }); k >= 0 {
+				e.needs[i] = broader(rule)[k]
+			}
+		}
+	}
+}
+
+// broader lists the rules that would include this one, the broadest first.
+func broader(rule string) (all []string) {
+	prefix := prefixOf(rule)
+	for i, c := range prefix {
+		if c == ' ' {
+			all = append(all, bashRule(prefix[:i]))
+		}
+	}
+	if tool, _, scoped := strings.Cut(rule, "("); scoped && prefix == "" {
+		all = append(all, tool)
+		for i, c := range rule {
+			if c == '/' && isFileTool(tool) && !strings.HasSuffix(rule[:i], "(") {
+				all = append(all, rule[:i]+"/**)")
+			}
+		}
+	} else if i := strings.LastIndex(rule, "__"); strings.HasPrefix(rule, "mcp__") && i > len("mcp") {
+		all = append(all, rule[:i], rule[:i]+"__*")
+	}
+	return all
+}
+
+// choose returns the rules to keep, and drops the entries that needed any other.
+func choose(entries []entry) map[string]int {
+	counts, earned := map[string]int{}, map[string]bool{}
+	for _, e := range entries {
+		for _, rule := range e.needs {
+			counts[rule]++
+			earned[rule] = earned[rule] || !e.oneOff || counts[rule] > 1
+		}
+	}
+	maps.DeleteFunc(counts, func(rule string, _ int) bool { return !earned[rule] })
+	byUse := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[a]-counts[b], strings.Compare(b, a)) })
+	for _, rule := range byUse {
+		if len(counts) > Target && counts[rule] <= rarely && prefixOf(rule) != "" {
+			delete(counts, rule)
+		}
+	}
+	for i, e := range entries {
+		switch k := slices.IndexFunc(e.needs, func(rule string) bool { return counts[rule] == 0 }); {
+		case k >= 0:
+			entries[i].why = fmt.Sprintf("too few entries need %s; if it comes up again, `curfew rules suggest` proposes a rule", e.needs[k])
+		case e.why == whyWrapped:
+			entries[i].why += "; the command itself is allowed by " + strings.Join(e.needs, ", ")
+		}
+	}
+	return counts
+}
