@@ -92,12 +92,15 @@ func (p *reportPage) print(r *run.Report) {
 	}
 	p.printWork(r)
 	p.section("Widened", r.Widenings...)
-	var reached, refused []string
+	var reached, refused, dropped []string
 	for _, host := range r.Hosts {
-		if line := decided(host.Host, host.Rule, host.Count); host.Verdict == ledger.Deny {
-			refused = append(refused, line)
-		} else {
+		switch line := decided(host.Host, host.Rule, host.Count); {
+		case host.Verdict != ledger.Deny:
 			reached = append(reached, line)
+		case run.Routine(host.Rule):
+			dropped = append(dropped, line)
+		default:
+			refused = append(refused, line)
 		}
 	}
 	if len(reached) == 0 {
@@ -107,6 +110,9 @@ func (p *reportPage) print(r *run.Report) {
 	p.section("Model", fmt.Sprintf("%s, %s tokens in, %s out", text.Count(r.Model.Turns, "turn"),
 		humanize.Comma(r.Model.InputTokens), humanize.Comma(r.Model.OutputTokens)))
 	p.section("Refused", append(refused, p.printEvents(r.Events)...)...)
+	if len(dropped) > 0 {
+		p.section("Dropped", strings.Join(dropped, ", "))
+	}
 	p.section("Cards", cardLines(r.Cards)...)
 }
 

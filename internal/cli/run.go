@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -173,6 +174,7 @@ func summarize(app *App, o run.Options, result run.Result, f runFlags) {
 		next = "curfew diff, then curfew apply"
 	}
 	refused, _ := o.Ledger.Totals(ledger.Filter{Run: result.ID, Verdict: ledger.Deny}) // the report shows a failure
+	refused = slices.DeleteFunc(refused, func(r ledger.Receipt) bool { return run.Routine(r.Rule) })
 	if len(refused) > 0 {
 		parts = append(parts, text.Count(len(refused), "refusal"))
 	}

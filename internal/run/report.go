@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"curfew/internal/cards"
+	"curfew/internal/gateway/model"
 	"curfew/internal/ledger"
 	"curfew/internal/workspace"
 )
@@ -40,6 +41,10 @@ type Host struct {
 	Count   int    `json:"count"`
 	Detail  string `json:"detail,omitempty"`
 }
+
+// Routine reports whether a rule only turns away an agent's own chatter, such as its statistics. Every run of
+// that agent has such refusals, and they ask nothing of the person.
+func Routine(rule string) bool { return rule == model.RuleSideCall }
 
 // MakeReport gathers the report of a run, live or ended.
 func MakeReport(ctx context.Context, l *ledger.Ledger, store *cards.Store, record ledger.Run) (*Report, error) {
