@@ -31,6 +31,7 @@ func mcpCommand(app *App) *cobra.Command {
 				app.Say("waiting for an MCP client on standard input; to see the tools, run: curfew do")
 			}
 			if app.Sealed() {
+				defer lendFiles()()
 				return broker.Pipe(ctx, app.Stdin, app.Stdout)
 			}
 			b, err := app.openBroker(profile)
@@ -62,7 +63,11 @@ func (a *App) openBroker(profile string) (*broker.Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return run.OpenBroker(&run.Scope{
+	scope := &run.Scope{
 		Config: settings, Paths: env.Paths, Ledger: env.Ledger, Cards: env.Cards, Secrets: env.Secrets, Known: new(secret.Known),
-	}), nil
+	}
+	if err := run.AddMeshTools(scope); err != nil {
+		return nil, err
+	}
+	return run.OpenBroker(scope), nil
 }

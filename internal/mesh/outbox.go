@@ -42,6 +42,15 @@ type Letter struct {
 // Outbox lists the mail that waits or was refused, in the order of sending.
 func (n *Node) Outbox() ([]Letter, error) { return n.letters(`ORDER BY seq`) }
 
+// Retry puts refused mail for paired machines back in line, and returns how much that was.
+func (n *Node) Retry() (int64, error) {
+	result, err := n.db.Exec(`UPDATE mesh_outbox SET rule = '', reason = '', damaged = 0 WHERE rule != '' AND key IN (SELECT key FROM mesh_peers)`)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
 func (n *Node) letters(clause string, args ...any) ([]Letter, error) {
 	return ledger.Query(n.ledger, n.scanLetter,
 		`SELECT id, key, peer, run, time, damaged, rule, reason, sources, mail FROM mesh_outbox `+clause, args...)

@@ -85,11 +85,6 @@ func parcelIn(dir string, files []File) Parcel {
 
 func (p Parcel) size() int64 { return Mail{Files: p.Files}.Size() }
 
-// WriteTo writes the whole stream to w.
-func (p Parcel) WriteTo(w io.Writer) (int64, error) {
-	return p.size(), p.read(w, 0, p.size())
-}
-
 // read writes the stream's bytes from one offset up to another. Trouble with the files is a refusal,
 // and trouble with w is not.
 func (p Parcel) read(w io.Writer, from, to int64) error {

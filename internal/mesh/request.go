@@ -9,13 +9,12 @@ import (
 // A Request is something that only the local person can grant: one named verb, or one fresh run.
 // With neither it is a plain question. It does nothing until its card is answered.
 type Request struct {
-	Verb   string            `json:"verb,omitempty"`
-	Params map[string]string `json:"params,omitempty"`
-	// Brief is all that the run is told. RO, RW and Allow are all that it gets beyond the model API.
-	Brief string   `json:"brief,omitempty"`
-	RO    []string `json:"ro,omitempty"`
-	RW    []string `json:"rw,omitempty"`
-	Allow []string `json:"allow,omitempty"`
+	Verb   string            `json:"verb,omitempty" jsonschema:"a named verb of that machine, which a yes runs once"`
+	Params map[string]string `json:"params,omitempty" jsonschema:"the verb's parameters"`
+	Brief  string            `json:"brief,omitempty" jsonschema:"instead of a verb: all the instructions for a fresh agent, which a yes starts"`
+	RO     []string          `json:"ro,omitempty" jsonschema:"paths that the fresh agent may read, like ~/Documents"`
+	RW     []string          `json:"rw,omitempty" jsonschema:"folders that the fresh agent may change"`
+	Allow  []string          `json:"allow,omitempty" jsonschema:"hosts that the fresh agent may reach"`
 }
 
 // Check refuses a request that a card couldn't show whole and as it is. why is the reason given for it.

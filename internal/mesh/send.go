@@ -38,6 +38,22 @@ type Result struct {
 	Delivered       bool   `json:"delivered"`
 	Why             string `json:"why,omitempty"`
 	ContractDiffers bool   `json:"contract_differs"`
+	// Skipped names what Pack left out.
+	Skipped []string `json:"skipped,omitempty"`
+}
+
+func (r Result) String() string {
+	s := "delivered to " + r.Peer
+	if !r.Delivered {
+		s = fmt.Sprintf("queued for %s (%s): it waits in the outbox, and goes as soon as it can", r.Peer, r.Why)
+	}
+	if len(r.Skipped) > 0 {
+		s += fmt.Sprintf("\nlinks and special files were left out: %.300s", strings.Join(r.Skipped, ", "))
+	}
+	if r.ContractDiffers {
+		s += "\n" + r.Peer + " holds a different contract, so it keeps mail but wakes no agent"
+	}
+	return s
 }
 
 // Send puts mail in the outbox, and delivers it now if the peer is there. If ctx ends first, the mail still waits.

@@ -4,9 +4,13 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"io"
 	"net"
+	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"curfew/internal/fault"
 	"curfew/internal/ledger"
@@ -25,9 +29,18 @@ func (n *Node) Wanted() bool {
 		n.Now().Add(-InviteLife).UnixMilli()).Scan(new(int)) == nil
 }
 
-// Serving reports whether the background process is there to take mail and to empty the outbox.
-func (n *Node) Serving() bool {
-	lock := n.lock("serve")
+// Attend marks the background process as running, until the result is closed. It makes nothing else of a mesh.
+func Attend(ctx context.Context, l *ledger.Ledger) (io.Closer, error) {
+	lock := attendance(l)
+	_, err := lock.TryLockContext(ctx, 10*time.Millisecond)
+	return lock, err
+}
+
+func attendance(l *ledger.Ledger) *flock.Flock { return flock.New(filepath.Join(l.Dir(), "mesh.lock")) }
+
+// Attended reports whether the background process is there to take mail and to empty the outbox.
+func (n *Node) Attended() bool {
+	lock := attendance(n.ledger)
 	defer lock.Close()
 	free, err := lock.TryRLock()
 	return err == nil && !free
@@ -40,13 +53,8 @@ func (n *Node) Serve(ctx context.Context, hooks Hooks) error {
 		return fault.Hint(fmt.Errorf("the mesh can't listen: %w", err), "give mesh.listen another port in the config")
 	}
 	defer l.Close()
-	lock := n.lock("serve")
-	defer lock.Close()
 	port := addrPort(l.Addr().String()).Port()
 	if _, err := n.db.Exec(`UPDATE mesh_self SET port = ?`, port); err != nil {
-		return err
-	}
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
 		return err
 	}
 	if err := n.sweep(); err != nil {

@@ -46,6 +46,17 @@ func Tools(verbs map[string]config.Verb, home string, raise func(Command) (strin
 	return tools
 }
 
+// Prepare checks a call that came some other way than through a tool, and returns what it asks to run.
+func Prepare(verbs map[string]config.Verb, home, name string, params map[string]string) (Command, error) {
+	settings, ok := verbs[name]
+	args, err := json.Marshal(params)
+	if !ok || err != nil {
+		return Command{}, tool.Refuse(tool.RuleArguments, "there is no verb %.60q", name)
+	}
+	settings.Dir = cmp.Or(settings.Dir, home)
+	return verb{settings, name}.command(args)
+}
+
 type verb struct {
 	config.Verb
 	name string

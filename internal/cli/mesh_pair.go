@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"curfew/internal/mesh"
+	"curfew/internal/text"
+)
+
+func meshInviteCommand(app *App) *cobra.Command {
+	return &cobra.Command{
+		Use:     "invite",
+		Short:   "Print a code with which one other machine can pair",
+		Long:    "Print a code that works once, for ten minutes. Whoever uses it first is paired, so pass it on privately.",
+		Example: "  curfew mesh invite",
+		Args:    cobra.NoArgs,
+		RunE: app.withMesh(func(_ *cobra.Command, node *mesh.Node, _ []string) error {
+			code, err := node.Invite()
+			if err != nil {
+				return err
+			}
+			if app.WantJSON {
+				err = app.JSON(map[string]any{"code": code, "name": node.Name, "expires": node.Now().Add(mesh.InviteLife)})
+			} else {
+				_, err = fmt.Fprintln(app.Stdout, code)
+			}
+			app.Say("this machine is %s; within %.0f minutes, run this on the other: curfew mesh join CODE", node.Name, mesh.InviteLife.Minutes())
+			app.needServe(node, "nobody can join yet")
+			return err
+		}),
+	}
+}
+
+func meshJoinCommand(app *App) *cobra.Command {
+	return &cobra.Command{
+		Use:     "join CODE",
+		Short:   "Pair with the machine that printed the code",
+		Example: "  curfew mesh join CODE",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: app.withMesh(func(cmd *cobra.Command, node *mesh.Node, args []string) error {
+			app.Progress("calling the other machine")
+			peer, err := node.Join(cmd.Context(), strings.Join(args, ""))
+			app.Progress("")
+			if err != nil {
+				return err
+			}
+			app.Say("paired with %s, which knows this machine as %s", peer.Name, node.Name)
+			if peer.ContractDiffers {
+				app.Say("its contract differs, so no agent wakes until one of you adopts the other's; see: curfew cards")
+			}
+			app.needServe(node, "this machine can send but not receive")
+			if app.WantJSON {
+				return app.JSON(peer)
+			}
+			return nil
+		}),
+	}
+}
+
+func meshPeersCommand(app *App) *cobra.Command {
+	return &cobra.Command{
+		Use:     "peers",
+		Short:   "List the paired machines",
+		Example: "  curfew mesh peers",
+		Args:    cobra.NoArgs,
+		RunE: app.withMesh(func(_ *cobra.Command, node *mesh.Node, _ []string) error {
+			peers, err := node.Peers()
+			switch {
+			case err != nil:
+				return err
+			case app.WantJSON:
+				return app.JSON(peers)
+			case len(peers) == 0:
+				app.Say("this machine, %s, is paired with no other", node.Name)
+				app.Hint("to pair: curfew mesh invite")
+				return nil
+			}
+			rows := [][]string{{"PEER", "ADDRESS", "LAST SEEN", "CONTRACT", "WAITING"}}
+			for _, p := range peers {
+				contract := "same"
+				if p.ContractDiffers {
+					contract = "differs"
+				}
+				rows = append(rows, []string{p.Name, append(p.Addresses, "-")[0], humanize.Time(p.LastSeen), contract, strconv.Itoa(p.Waiting)})
+			}
+			return app.Table(rows)
+		}),
+	}
+}
+
+func meshRevokeCommand(app *App) *cobra.Command {
+	return &cobra.Command{
+		Use:     "revoke PEER",
+		Short:   "Forget a machine, at once",
+		Long:    "Forget a machine. It can send nothing more, and its open requests are withdrawn. What it has sent stays in the inbox.",
+		Example: "  curfew mesh revoke den",
+		Args:    cobra.ExactArgs(1),
+		RunE: app.withMesh(func(_ *cobra.Command, node *mesh.Node, args []string) error {
+			peer, err := node.Revoke(args[0])
+			if err != nil {
+				return err
+			}
+			app.Say("revoked %s", peer.Name)
+			if peer.Waiting > 0 {
+				app.Say("%s for it won't be sent; see: curfew mesh outbox", text.Count(peer.Waiting, "item"))
+			}
+			return nil
+		}),
+	}
+}
+
+func meshContractCommand(app *App) *cobra.Command {
+	return &cobra.Command{
+		Use:   "contract",
+		Short: "Show the contract, and the peers whose contract differs",
+		Long: "Show the contract that every agent reads, and compare it with each peer's. To change it, edit its file on one\n" +
+			"machine: the others each get a card that shows the difference.",
+		Example: "  curfew mesh contract",
+		Args:    cobra.NoArgs,
+		RunE: app.withMesh(func(cmd *cobra.Command, node *mesh.Node, _ []string) error {
+			contract, err := node.Contract()
+			if err != nil {
+				return err
+			}
+			app.Progress("asking the peers")
+			reached := node.Greet(cmd.Context())
+			app.Progress("")
+			peers, err := node.Peers()
+			if err != nil {
+				return err
+			}
+			differs := []string{}
+			for _, p := range peers {
+				if p.ContractDiffers {
+					differs = append(differs, p.Name)
+				}
+				if !reached[p.Name] {
+					app.Say("%s doesn't answer; its contract is taken as it was %s", p.Name, humanize.Time(p.LastSeen))
+				}
+			}
+			if app.WantJSON {
+				return app.JSON(map[string]any{"path": node.ContractPath(), "hash": contract.Hash, "text": contract.Text, "differs": differs})
+			}
+			fmt.Fprint(app.Stdout, text.Block(contract.Text))
+			if len(differs) > 0 {
+				fmt.Fprintf(app.Stdout, "\nThe contract differs on: %s\n", strings.Join(differs, ", "))
+				app.Hint("their mail is kept but wakes no agent; see the difference with: curfew cards")
+			}
+			app.Say("the file is %s", node.ContractPath())
+			return nil
+		}),
+	}
+}

@@ -1,0 +1,232 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"curfew/internal/broker"
+	"curfew/internal/fault"
+	"curfew/internal/mesh"
+	"curfew/internal/run"
+	"curfew/internal/seal"
+	"curfew/internal/text"
+)
+
+func meshPingCommand(app *App) *cobra.Command {
+	return &cobra.Command{
+		Use:     "ping PEER",
+		Short:   "Find out whether a peer is awake",
+		Example: "  curfew mesh ping den",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			pong, err := app.ping(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			if app.WantJSON {
+				return app.JSON(pong)
+			}
+			_, err = fmt.Fprintf(app.Stdout, "%s answered in %.0f ms\n", pong.Peer, pong.Milliseconds)
+			if pong.ContractDiffers {
+				app.Say("its contract differs; see: curfew mesh contract")
+			}
+			return err
+		},
+	}
+}
+
+func (a *App) ping(ctx context.Context, peer string) (pong mesh.Pong, err error) {
+	if a.Sealed() {
+		err = callMesh(ctx, run.ToolPing, run.PingArgs{Peer: peer}, &pong)
+		return pong, err
+	}
+	node, err := a.openMesh()
+	if err != nil {
+		return pong, err
+	}
+	return node.Ping(ctx, peer)
+}
+
+func meshSendCommand(app *App) *cobra.Command {
+	var request mesh.Request
+	var ask bool
+	var params []string
+	cmd := &cobra.Command{
+		Use:   "send PEER [TEXT...]",
+		Short: "Send a message",
+		Long: "Send a message, from the arguments or from standard input. @PEER in it wakes that machine's agent, if it has one.\n" +
+			"With --ask, --verb or --brief it becomes a card for the person there instead, and the outcome comes back as a message.",
+		Example: "  curfew mesh send den \"@den is the printer on?\"\n" +
+			"  curfew mesh send den \"Plex hangs\" --verb restart --param unit=plex\n" +
+			"  curfew mesh send den \"Her desktop is full\" --brief \"Sort the files by year\" --rw '~/Desktop'",
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			message := run.SendArgs{Peer: args[0]}
+			if message.Text, err = app.messageText(args[1:]); err != nil {
+				return err
+			}
+			if request.Params, err = namedValues(params); err != nil {
+				return err
+			}
+			if ask || request.Verb+request.Brief != "" || len(params)+len(request.RO)+len(request.RW)+len(request.Allow) > 0 {
+				message.Request = &request
+			}
+			order := mesh.Order{Mail: mesh.Mail{Kind: mesh.Message, Text: message.Text, Request: message.Request}}
+			return app.post(cmd.Context(), args[0], order, "", run.ToolSend, message)
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&ask, "ask", false, "put it to the person there as a question for yes or no")
+	flags.StringVar(&request.Verb, "verb", "", "ask the person there to run this `verb` of that machine")
+	flags.StringArrayVar(&params, "param", nil, "a parameter of the verb, as `NAME=VALUE`")
+	flags.StringVar(&request.Brief, "brief", "", "ask the person there to start an agent with this `text`")
+	flags.StringArrayVar(&request.RO, "ro", nil, "a `path` there that the agent may read")
+	flags.StringArrayVar(&request.RW, "rw", nil, "a `folder` there that the agent may change")
+	flags.StringArrayVar(&request.Allow, "allow", nil, "a `host` that the agent may reach")
+	return cmd
+}
+
+func namedValues(pairs []string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, pair := range pairs {
+		key, value, ok := strings.Cut(pair, "=")
+		if _, twice := values[key]; !ok || twice {
+			return nil, usageError(fmt.Errorf("%q: give each parameter once, as NAME=VALUE", pair), "like this: --param unit=plex")
+		}
+		values[key] = value
+	}
+	return values, nil
+}
+
+func (a *App) messageText(words []string) (string, error) {
+	if message := strings.Join(words, " "); len(words) > 0 && message != "-" {
+		return message, nil
+	}
+	if a.AtTerminal() && len(words) == 0 {
+		return "", usageError(errors.New("there is no message"), `give it after the peer: curfew mesh send PEER "TEXT"`)
+	}
+	message, err := io.ReadAll(io.LimitReader(transform.NewReader(a.Stdin, unicode.BOMOverride(transform.Nop)), mesh.MaxText+1))
+	return string(message), err
+}
+
+func meshDropCommand(app *App) *cobra.Command {
+	return &cobra.Command{
+		Use:     "drop PEER FILE",
+		Short:   "Put a file in a peer's inbox",
+		Long:    "Put a file in a peer's inbox. If the transfer breaks off, it goes on later from where it stopped.",
+		Example: "  curfew mesh drop den holiday.mp4",
+		Args:    cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			path, err := filepath.Abs(args[1])
+			if err != nil {
+				return err
+			}
+			return app.post(cmd.Context(), args[0], mesh.Order{Mail: mesh.Mail{Kind: mesh.Drop}}, path, run.ToolDrop, run.DropArgs{Peer: args[0], Path: path})
+		},
+	}
+}
+
+func meshArtifactCommand(app *App) *cobra.Command {
+	var title string
+	cmd := &cobra.Command{
+		Use:     "artifact PEER PATH [TITLE]",
+		Short:   "Give a finished result to the person at a peer",
+		Long:    "Send a file or a folder, which the person there sees as a card. Links inside a folder are left out.",
+		Example: "  curfew mesh artifact den album/ --title \"The holiday album\"",
+		Args:    cobra.RangeArgs(2, 3),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			path, err := filepath.Abs(args[1])
+			if err != nil {
+				return err
+			}
+			title = cmp.Or(title, strings.Join(args[2:], ""), text.Cut(filepath.Base(path), 50))
+			return app.post(cmd.Context(), args[0], mesh.Order{Mail: mesh.Mail{Kind: mesh.Artifact, Text: title}}, path,
+				run.ToolArtifact, run.ArtifactArgs{Peer: args[0], Path: path, Title: title})
+		},
+	}
+	cmd.Flags().StringVar(&title, "title", "", "what it is, in a few words for a person (default: its name)")
+	return cmd
+}
+
+// post sends an order with the files at path, if any. Inside a seal it calls the tool, which does the same outside.
+func (a *App) post(ctx context.Context, peer string, o mesh.Order, path, tool string, args any) (err error) {
+	var result mesh.Result
+	if a.Sealed() {
+		defer lendFiles()()
+		err = callMesh(ctx, tool, args, &result)
+	} else {
+		result, err = a.postDirectly(ctx, peer, o, path)
+	}
+	if err != nil {
+		return err
+	}
+	if a.WantJSON {
+		return a.JSON(result)
+	}
+	a.Say("%s", result)
+	return nil
+}
+
+func (a *App) postDirectly(ctx context.Context, name string, o mesh.Order, path string) (result mesh.Result, err error) {
+	node, err := a.openMesh()
+	if err != nil {
+		return result, err
+	}
+	peer, err := node.Peer(name)
+	if err != nil {
+		return result, err
+	}
+	var skipped []string
+	if path != "" {
+		if o.Parcel, skipped, err = mesh.Pack(path); err != nil {
+			return result, fault.Hint(err, "give the path of something that you can read")
+		}
+	}
+	// The first Ctrl-C leaves the mail to the outbox, which takes a copy; a second one doesn't wait for that.
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+	o.Progress = a.showTransfer()
+	result, err = node.Send(ctx, peer, o)
+	a.Progress("")
+	if result.Skipped = skipped; err == nil && !result.Delivered {
+		a.needServe(node, "the outbox doesn't empty")
+	}
+	return result, err
+}
+
+func (a *App) showTransfer() mesh.Progress {
+	var shown time.Time
+	return func(l mesh.Letter, done int64) {
+		if time.Since(shown) > 100*time.Millisecond {
+			shown = time.Now()
+			a.Progress(fmt.Sprintf("%3d%%  %s of %s  %s", done*100/max(l.Size, 1), humanize.Bytes(uint64(done)), humanize.Bytes(uint64(l.Size)), filepath.Base(l.Path)))
+		}
+	}
+}
+
+// lendFiles reads, inside a seal, the files that the broker is asked to send.
+func lendFiles() (stop func()) { return mesh.Lend(seal.Gateway(mesh.LendPort).String()) }
+
+func callMesh(ctx context.Context, tool string, args, out any) error {
+	_, err := broker.Call(ctx, tool, args, out)
+	if errors.Is(err, broker.ErrNoTool) {
+		return fault.New("refused: this run may not use that verb of the mesh",
+			`a run gets the mesh for the paired machines in mesh.peers of the config; to ask for it: curfew ask "QUESTION"`)
+	}
+	return err
+}
