@@ -3,7 +3,9 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"curfew/internal/config"
 	"curfew/internal/mesh"
+	"curfew/internal/serve"
 )
 
 func init() { register(meshCommand) }
@@ -50,8 +52,8 @@ func (a *App) openMesh() (*mesh.Node, error) {
 }
 
 // needServe says what can't happen while the background process isn't running.
-func (a *App) needServe(node *mesh.Node, consequence string) {
-	if !node.Attended() {
+func (a *App) needServe(consequence string) {
+	if paths, err := config.Locate(); err == nil && !serve.Running(paths.State) {
 		a.Say("curfew serve isn't running here, so %s", consequence)
 		a.Hint("start it now and at every login with: curfew service install")
 	}

@@ -31,7 +31,7 @@ func meshInboxCommand(app *App) *cobra.Command {
 				return app.JSON(items)
 			case len(items) == 0:
 				app.Say("nothing is unhandled")
-				app.needServe(node, "no mail can arrive")
+				app.needServe("no mail can arrive")
 				return nil
 			}
 			for _, item := range items {
@@ -109,7 +109,7 @@ func meshOutboxCommand(app *App) *cobra.Command {
 				}
 				rows = append(rows, []string{l.Peer, string(l.Kind), humanize.Time(l.Time), state, cmp.Or(l.Path, text.Cut(l.Text, 60))})
 			}
-			defer app.needServe(node, "the outbox doesn't empty")
+			defer app.needServe("the outbox doesn't empty")
 			return app.Table(rows)
 		}),
 	}

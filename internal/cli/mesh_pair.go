@@ -30,7 +30,7 @@ func meshInviteCommand(app *App) *cobra.Command {
 				_, err = fmt.Fprintln(app.Stdout, code)
 			}
 			app.Say("this machine is %s; within %.0f minutes, run this on the other: curfew mesh join CODE", node.Name, mesh.InviteLife.Minutes())
-			app.needServe(node, "nobody can join yet")
+			app.needServe("nobody can join yet")
 			return err
 		}),
 	}
@@ -53,7 +53,7 @@ func meshJoinCommand(app *App) *cobra.Command {
 			if peer.ContractDiffers {
 				app.Say("its contract differs, so no agent wakes until one of you adopts the other's; see: curfew cards")
 			}
-			app.needServe(node, "this machine can send but not receive")
+			app.needServe("this machine can send but not receive")
 			if app.WantJSON {
 				return app.JSON(peer)
 			}

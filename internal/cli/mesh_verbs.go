@@ -204,7 +204,7 @@ func (a *App) postDirectly(ctx context.Context, name string, o mesh.Order, path 
 	result, err = node.Send(ctx, peer, o)
 	a.Progress("")
 	if result.Skipped = skipped; err == nil && !result.Delivered {
-		a.needServe(node, "the outbox doesn't empty")
+		a.needServe("the outbox doesn't empty")
 	}
 	return result, err
 }

@@ -13,10 +13,12 @@ func Label(peer string) string { return "[" + peer + " agent]" }
 // Frame puts the sender's label before every line of text. No line can then come from anyone else, and
 // there is no end marker to forge. What resembles a label inside the text loses its brackets.
 func Frame(peer, text string) string {
-	text = unlabelled(strings.TrimRight(visible(text), "\n"))
 	prefix := Label(peer) + " "
-	return prefix + strings.ReplaceAll(text, "\n", "\n"+prefix)
+	return prefix + strings.ReplaceAll(Plain(text), "\n", "\n"+prefix)
 }
+
+// Plain is text as Frame shows it, without the labels.
+func Plain(text string) string { return unlabelled(strings.TrimRight(visible(text), "\n")) }
 
 func unlabelled(text string) string { return lookalike().ReplaceAllString(text, "($1)") }
 

@@ -21,6 +21,7 @@ const (
 	maxReply    = 256 << 10
 	// maxRequestText bounds each text of a request, so that a card can show all of it.
 	maxRequestText  = 4000
+	maxRequestLines = 200
 	maxRequestItems = 16
 
 	maxPeers     = 64

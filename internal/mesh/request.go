@@ -32,6 +32,8 @@ func (r Request) Check(why string) error {
 		return refuse(RuleRequest, "a request must say what it is for")
 	case len(why) > maxRequestText || len(r.Brief) > maxRequestText || len(r.Verb+strings.Join(items, "")) > maxRequestText:
 		return refuse(RuleRequest, "the text, the brief and the details of a request are each at most %d bytes", maxRequestText)
+	case strings.Count(visible(why+r.Brief), "\n") > maxRequestLines:
+		return refuse(RuleRequest, "a request has at most %d lines", maxRequestLines)
 	case len(access)+len(r.Params) > maxRequestItems:
 		return refuse(RuleRequest, "a request has at most %d parameters, paths and hosts", maxRequestItems)
 	}

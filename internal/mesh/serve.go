@@ -4,13 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"io"
 	"net"
-	"path/filepath"
 	"sync"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"curfew/internal/fault"
 	"curfew/internal/ledger"
@@ -21,29 +17,14 @@ type Hooks struct {
 	Ask Asker
 	// Mentioned is called when a wake waits. It must not block.
 	Mentioned func()
+	// Listening is called once the port is open.
+	Listening func(address string)
 }
 
 // Wanted reports whether there is anybody to listen for. Until then the machine opens no port.
 func (n *Node) Wanted() bool {
 	return n.config.Configured() || n.db.QueryRow(`SELECT 1 FROM mesh_peers UNION ALL SELECT 1 FROM mesh_invites WHERE made > ?`,
 		n.Now().Add(-InviteLife).UnixMilli()).Scan(new(int)) == nil
-}
-
-// Attend marks the background process as running, until the result is closed. It makes nothing else of a mesh.
-func Attend(ctx context.Context, l *ledger.Ledger) (io.Closer, error) {
-	lock := attendance(l)
-	_, err := lock.TryLockContext(ctx, 10*time.Millisecond)
-	return lock, err
-}
-
-func attendance(l *ledger.Ledger) *flock.Flock { return flock.New(filepath.Join(l.Dir(), "mesh.lock")) }
-
-// Attended reports whether the background process is there to take mail and to empty the outbox.
-func (n *Node) Attended() bool {
-	lock := attendance(n.ledger)
-	defer lock.Close()
-	free, err := lock.TryRLock()
-	return err == nil && !free
 }
 
 // Serve listens for peers and empties the outbox, until ctx ends.
@@ -68,6 +49,8 @@ func (n *Node) Serve(ctx context.Context, hooks Hooks) error {
 	if n.discovers() {
 		parts.Go(func() { answerSearches(ctx, n.self.key, port) })
 	}
+	hooks.Listening(l.Addr().String())
+	parts.Go(func() { n.Greet(ctx) })
 	c.run(ctx)
 	return nil
 }

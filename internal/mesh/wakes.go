@@ -40,8 +40,8 @@ type Wake struct {
 }
 
 // WakeWaits reports whether NextWake has anything to decide.
-func (n *Node) WakeWaits() bool {
-	return n.db.QueryRow(`SELECT 1 FROM mesh_inbox WHERE wake = 'waiting'`).Scan(new(int)) == nil
+func WakeWaits(l *ledger.Ledger) bool {
+	return l.DB().QueryRow(`SELECT 1 FROM mesh_inbox WHERE wake = 'waiting'`).Scan(new(int)) == nil
 }
 
 // NextWake returns the oldest mention that may wake an agent under settings, which are nil when there is no

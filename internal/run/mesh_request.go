@@ -1,0 +1,133 @@
+package run
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"curfew/internal/broker/verb"
+	"curfew/internal/cards"
+	"curfew/internal/config"
+	"curfew/internal/disk"
+	"curfew/internal/egress"
+	"curfew/internal/mesh"
+	"curfew/internal/text"
+)
+
+// A Grant is the payload of a request's card: all that a yes does, fixed when the card was made.
+// With neither Verb nor Run, the answer is only passed on.
+type Grant struct {
+	Peer mesh.Key `json:"peer"`
+	// About is the start of the request, by which its sender knows which outcome is which.
+	About string        `json:"about"`
+	Verb  *verb.Command `json:"verb,omitempty"`
+	Run   *GrantedRun   `json:"run,omitempty"`
+}
+
+// A GrantedRun is a fresh run with the model API, and these paths and hosts.
+type GrantedRun struct {
+	Wake  config.Wake `json:"wake"`
+	Brief string      `json:"brief"`
+	RO    []string    `json:"ro"`
+	RW    []string    `json:"rw"`
+	Allow []string    `json:"allow"`
+}
+
+func refuseRequest(format string, args ...any) error {
+	return &mesh.Refusal{Rule: mesh.RuleRequest, Reason: fmt.Sprintf(format, args...)}
+}
+
+// RequestCard turns what a peer asks for into a card and its payload. Curfew writes the effect; the peer's words
+// are only quoted. Its refusals go to the peer, so they tell nothing of the settings.
+func RequestCard(cfg *config.Config, paths config.Paths, peer mesh.Peer, why string, r mesh.Request) (c cards.Card, g Grant, err error) {
+	if err := r.Check(why); err != nil {
+		return c, g, err
+	}
+	first, _, _ := strings.Cut(strings.TrimSpace(why), "\n")
+	g = Grant{Peer: peer.Key, About: text.Cut(first, 80)}
+	c.Title, _, _ = strings.Cut(mesh.Frame(peer.Name, text.Cut(first, cards.MaxTitle-2*config.MaxMeshName)), "\n")
+	if body := mesh.Frame(peer.Name, why); body != c.Title {
+		c.Body = body
+	}
+	told := " Only whether it was done is passed on to " + peer.Name + "."
+	switch {
+	case r.Verb != "":
+		command, err := verb.Prepare(cfg.Verbs, paths.Home, r.Verb, r.Params)
+		if err != nil {
+			return c, g, refuseRequest("no verb %.60q takes those parameters on that machine; ask in words instead", r.Verb)
+		}
+		g.Verb = &command
+		c.Effect = fmt.Sprintf("Yes runs this command once, on this computer:\n%s\n%s", text.Command(command.Args), told[1:])
+	case r.Brief != "":
+		if g.Run, err = grantRun(cfg, paths, r); err != nil {
+			return c, g, err
+		}
+		c.Effect, c.Undoable = g.Run.effect()+told, len(g.Run.Allow) == 0
+		c.Body = strings.TrimSpace(c.Body + "\n\nThe instructions for the new agent:\n" + mesh.Frame(peer.Name, g.Run.Brief))
+	default:
+		c.Effect, c.Undoable = "Your yes or no is passed on to "+peer.Name+". Nothing happens on this computer.", true
+	}
+	return c, g, nil
+}
+
+func grantRun(cfg *config.Config, paths config.Paths, r mesh.Request) (g *GrantedRun, err error) {
+	if cfg.Mesh.Wake == nil || len(cfg.Mesh.Wake.Command) == 0 {
+		return nil, refuseRequest("that machine has no agent that can work on its files; ask in words instead")
+	}
+	g = &GrantedRun{Wake: *cfg.Mesh.Wake, Brief: mesh.Plain(r.Brief)}
+	for _, host := range r.Allow {
+		pattern, err := egress.ParseGrant(host)
+		if err != nil {
+			return nil, refuseRequest("%.80q is not a host that a run can be given", host)
+		}
+		g.Allow = append(g.Allow, pattern.String())
+	}
+	if g.RO, err = grantPaths(paths, r.RO); err != nil {
+		return nil, err
+	}
+	g.RW, err = grantPaths(paths, r.RW)
+	return g, err
+}
+
+// grantPaths resolves links now, so that the card shows the place that the run would really get.
+func grantPaths(paths config.Paths, asked []string) (granted []string, _ error) {
+	for _, path := range asked {
+		whole := paths.Expand(path)
+		if !filepath.IsAbs(whole) {
+			return nil, refuseRequest("%.80q is not a whole path, or one that starts with ~/", path)
+		}
+		if whole = disk.Resolve(whole); isPrivate(paths, whole) {
+			return nil, refuseRequest("%.80q can't be given: the home, its dot files and Curfew's state hold credentials", path)
+		}
+		granted = append(granted, whole)
+	}
+	return granted, nil
+}
+
+// Moved returns a granted path that now leads somewhere else than the card showed, or "".
+func (g GrantedRun) Moved() string {
+	for _, path := range slices.Concat(g.RO, g.RW) {
+		if disk.Resolve(path) != path {
+			return path
+		}
+	}
+	return ""
+}
+
+func (g GrantedRun) effect() string {
+	lines := []string{fmt.Sprintf("Yes starts a new sealed agent with the instructions shown, for at most %s and %s. Besides its model:",
+		g.Wake.Timeout, text.Count(*g.Wake.MaxTurns, "turn"))}
+	add := func(what string, all []string) {
+		for _, one := range all {
+			lines = append(lines, "- "+fmt.Sprintf(what, one))
+		}
+	}
+	add("it can read %s", g.RO)
+	add("it can change and remove files in %s (the old ones are kept, for undo)", g.RW)
+	add("it can send what it reads to %s", g.Allow)
+	if len(lines) == 1 {
+		lines = append(lines, "- it can reach nothing")
+	}
+	return strings.Join(lines, "\n") + "\nIt gets nothing else."
+}

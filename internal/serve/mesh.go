@@ -1,0 +1,111 @@
+package serve
+
+import (
+	"context"
+	"os"
+	"reflect"
+	"time"
+
+	"curfew/internal/actions"
+	"curfew/internal/config"
+	"curfew/internal/mesh"
+	"curfew/internal/web"
+)
+
+// meshTick is how soon the mesh notices an invitation, a change of its settings, or a yes.
+const meshTick = 2 * time.Second
+
+func init() {
+	parts = append(parts, serveMesh)
+	pairing = func(s *Server) web.Pairing { return meshPage{s.Env} }
+}
+
+// serveMesh opens no port until the mesh is set up or somebody is invited. It starts the listener afresh when the
+// mesh's settings change, which costs a transfer nothing: it resumes.
+func serveMesh(ctx context.Context, s *Server) error {
+	mentioned := make(chan struct{}, 1)
+	ctx, cancel := context.WithCancel(ctx)
+	woken := make(chan struct{})
+	go func() { defer close(woken); s.wakeAgents(ctx, mentioned) }()
+	defer func() { cancel(); <-woken }()
+	hooks := mesh.Hooks{
+		Ask: func(peer mesh.Peer, key, why string, r mesh.Request) error {
+			return actions.AskForPeer(s.Env, peer, key, why, r)
+		},
+		Mentioned: func() {
+			select {
+			case mentioned <- struct{}{}:
+			default:
+			}
+		},
+	}
+	settings := &meshSettings{paths: s.Env.Paths}
+	for ctx.Err() == nil {
+		if err := s.listenForPeers(ctx, settings, hooks); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// listenForPeers returns when the settings change or ctx ends.
+func (s *Server) listenForPeers(ctx context.Context, settings *meshSettings, hooks mesh.Hooks) error {
+	if _, err := settings.changed(); err != nil {
+		return err
+	}
+	current := settings.mesh
+	ctx, cancel := context.WithCancel(ctx)
+	watched := make(chan struct{})
+	defer func() { cancel(); <-watched }()
+	go func() {
+		defer close(watched)
+		for wait(ctx, meshTick) {
+			if changed, _ := settings.changed(); changed { // A file that is broken leaves things as they are.
+				cancel()
+			}
+		}
+	}()
+	for !current.Configured() && !mesh.InUse(s.Env.Ledger) {
+		if !wait(ctx, meshTick) {
+			return nil
+		}
+	}
+	node, err := mesh.Open(s.Env.Ledger, s.Env.Cards, current)
+	if err != nil {
+		return err
+	}
+	for !node.Wanted() {
+		if !wait(ctx, meshTick) {
+			return nil
+		}
+	}
+	hooks.Listening = func(address string) { s.Say("the mesh listens on %s, as %s", address, node.Name) }
+	return node.Serve(ctx, hooks)
+}
+
+// meshSettings reads the settings file again only when it has been written.
+type meshSettings struct {
+	paths  config.Paths
+	read   bool
+	stamp  time.Time
+	length int64
+	mesh   config.Mesh
+}
+
+func (m *meshSettings) changed() (bool, error) {
+	var stamp time.Time
+	var length int64
+	if info, err := os.Stat(m.paths.ConfigFile); err == nil {
+		stamp, length = info.ModTime(), info.Size()
+	}
+	if m.read && stamp.Equal(m.stamp) && length == m.length {
+		return false, nil
+	}
+	cfg, err := config.Load(m.paths, "", "")
+	if err != nil {
+		return false, err
+	}
+	before := m.mesh
+	m.read, m.stamp, m.length, m.mesh = true, stamp, length, cfg.Mesh
+	return !reflect.DeepEqual(before, m.mesh), nil
+}

@@ -1,0 +1,55 @@
+package serve
+
+import (
+	"context"
+	"time"
+
+	"curfew/internal/actions"
+	"curfew/internal/mesh"
+	"curfew/internal/web"
+)
+
+// meshPage is the mesh as the page sees it.
+type meshPage struct{ env actions.Env }
+
+func (p meshPage) Invite(context.Context) (string, time.Time, error) {
+	node, _, err := actions.OpenMesh(p.env)
+	if err != nil {
+		return "", time.Time{}, err
+	}
+	code, err := node.Invite()
+	return code, node.Now().Add(mesh.InviteLife), err
+}
+
+func (p meshPage) Join(ctx context.Context, code string) (string, error) {
+	node, _, err := actions.OpenMesh(p.env)
+	if err != nil {
+		return "", err
+	}
+	peer, err := node.Join(ctx, code)
+	return peer.Name, err
+}
+
+// Peers makes no mesh where there is none: looking at a page changes nothing.
+func (p meshPage) Peers(context.Context) (all []web.Peer, _ error) {
+	if !mesh.InUse(p.env.Ledger) {
+		return nil, nil
+	}
+	node, _, err := actions.OpenMesh(p.env)
+	if err != nil {
+		return nil, err
+	}
+	peers, err := node.Peers()
+	for _, peer := range peers {
+		all = append(all, web.Peer{Name: peer.Name, LastSeen: peer.LastSeen, ContractDiffers: peer.ContractDiffers})
+	}
+	return all, err
+}
+
+func (p meshPage) Revoke(_ context.Context, name string) error {
+	node, _, err := actions.OpenMesh(p.env)
+	if err == nil {
+		_, err = node.Revoke(name)
+	}
+	return err
+}
