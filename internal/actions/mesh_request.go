@@ -67,6 +67,18 @@ func grantRequest(ctx context.Context, env Env, c cards.Card) (said string, err 
 	return said, errors.Join(err, tellOutcome(ctx, node, peer, g, outcome))
 }
 
+// runGranted runs what the card showed.
+func runGranted(ctx context.Context, env Env, cfg *config.Config, g run.GrantedRun) (said, outcome string, err error) {
+	result, err := run.Granted(ctx, env.RunOptions(cfg), g)
+	if err != nil {
+		return "", "", err
+	}
+	if result.EndedBy != run.EndedByExit || *result.ExitCode != 0 {
+		return "", "", fmt.Errorf("the agent didn't finish, and nothing was changed; see: curfew report %s", result.ID)
+	}
+	return "The agent has finished.", outcomeDone, nil
+}
+
 func tellOutcome(ctx context.Context, node *mesh.Node, peer mesh.Peer, g run.Grant, outcome string) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), outcomePatience)
 	defer cancel()

@@ -41,5 +41,6 @@ func currentBrief(app *App) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return run.Brief(run.Situation{Config: cfg}), nil
+	contract, err := app.houseContract()
+	return run.Brief(run.Situation{Config: cfg, More: contract}), err
 }

@@ -42,6 +42,9 @@ func doCommand(app *App) *cobra.Command {
 				defer b.Close()
 				connect = b.Client
 			}
+			if app.Sealed() {
+				defer lendFiles()()
+			}
 			client, err := connect(ctx)
 			if err != nil {
 				return err

@@ -59,7 +59,7 @@ func Brief(s Situation) string {
 			item("%q: the person answered %q. %s", c.Title, c.Answer, text.Cut(text.Line(c.Outcome), 2000))
 		}
 	}
-	if s.More != "" {
+	if strings.TrimSpace(s.More) != "" {
 		b.WriteString("\n" + strings.TrimSpace(s.More) + "\n")
 	}
 	return b.String()

@@ -27,9 +27,12 @@ func OpenBroker(scope *Scope) *broker.Broker {
 }
 
 func (s *Scope) brokerTools() []tool.Tool {
-	tools := []tool.Tool{broker.AskTool(s.raiseQuestion)}
+	var tools []tool.Tool
 	if s.Tools != nil {
-		tools = append(tools, s.Tools()...)
+		tools = s.Tools()
+	}
+	if !slices.ContainsFunc(tools, func(t tool.Tool) bool { return t.Name == "ask" }) { // A wake brings its own.
+		tools = slices.Insert(tools, 0, broker.AskTool(s.raiseQuestion))
 	}
 	if s.ModelOnly {
 		return tools

@@ -34,7 +34,7 @@ func (r *running) furnish(ctx context.Context, spec *seal.Spec, gateway *Gateway
 	if err := r.stage(ctx, spec); err != nil {
 		return err
 	}
-	situation := Situation{Config: r.scope.Config, Hidden: r.staged.Hidden, More: r.Brief}
+	situation := Situation{Config: r.scope.Config, Hidden: r.staged.Hidden, More: r.Brief + "\n\n" + r.mesh.Brief}
 	for _, id := range r.scope.Continues {
 		raised, err := r.Cards.List(cards.Filter{Run: id})
 		if err != nil {
@@ -47,6 +47,9 @@ func (r *running) furnish(ctx context.Context, spec *seal.Spec, gateway *Gateway
 		Dir: homeDir(r.Ledger, r.scope.ID), From: r.realHome(), Getenv: os.Getenv, Files: <-gitFiles,
 		Trusted: []string{r.project.Root, spec.WorkDir}, Brief: Brief(situation), AnthropicKey: login.Placeholder,
 		Broker: agents.Server{Command: seal.BinDir + "/curfew", Args: []string{"mcp"}, Env: map[string]string{broker.AddressVariable: address.String()}},
+	}
+	if r.Kind == KindWake { // It has no project to work on.
+		o.Brief = r.Brief
 	}
 	if len(r.scope.Continues) > 0 {
 		o.Earlier = homeDir(r.Ledger, r.scope.Continues[0])

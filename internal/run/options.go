@@ -44,6 +44,8 @@ type Options struct {
 	// ModelOnly and Tools are as in Scope.
 	ModelOnly bool
 	Tools     func() []tool.Tool
+	// Scratch says that Dir is the whole project, whatever checkout it may lie in.
+	Scratch bool
 	// Brief is added to what the agent is told.
 	Brief string
 
@@ -80,6 +82,7 @@ func modelOnly(full *config.Config) config.Config {
 	cfg.Network.Allow, cfg.Network.Deny, cfg.Network.Private = []string{"@models"}, full.Network.Deny, full.Network.Private
 	cfg.Network.Proxy, cfg.Network.CA = full.Network.Proxy, full.Network.CA
 	cfg.Bounds, cfg.Models = full.Bounds, full.Models
+	cfg.Models.Tools = nil // They would have the provider reach other hosts.
 	return cfg
 }
 
@@ -101,6 +104,7 @@ func (o *Options) widenings(cfg *config.Config) []string {
 	add("rw", cfg.Seal.RW)
 	add("show", cfg.Seal.Show)
 	add("branch", o.Branches)
+	add("mesh peer", cfg.Mesh.Peers)
 	for _, entry := range cfg.Seal.Env {
 		name, _, _ := strings.Cut(entry, "=")
 		all = append(all, "env "+name)

@@ -77,6 +77,7 @@ type running struct {
 	scope   *Scope
 	staged  *workspace.Workspace
 	sealed  seal.Seal
+	mesh    meshDoor
 	doors   []func()
 	shut    sync.Once
 }
@@ -87,7 +88,9 @@ func begin(ctx context.Context, o *Options) (*running, error) {
 		return nil, err
 	}
 	r := &running{Options: o}
-	if r.project, err = workspace.Find(ctx, o.Dir); err != nil {
+	if o.Scratch {
+		r.project.Root = o.Dir
+	} else if r.project, err = workspace.Find(ctx, o.Dir); err != nil {
 		return nil, err
 	}
 	record := ledger.Run{Kind: cmp.Or(o.Kind, "run"), Project: r.project.Root, Command: o.Command, Backend: cfg.Seal.Backend}
@@ -127,6 +130,10 @@ func (r *running) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if r.mesh, err = openMesh(scope); err != nil {
+		gateway.Close()
+		return err
+	}
 	broker := OpenBroker(scope)
 	r.doors = append(r.doors, gateway.Close, func() { broker.Close() })
 	r.active.Meter(gateway.Usage)
@@ -134,7 +141,7 @@ func (r *running) start(ctx context.Context) error {
 
 	spec.Command, spec.WorkDir = r.Command, disk.Resolve(r.Dir)
 	spec.Stdin, spec.Stdout, spec.Stderr = r.Stdin, r.Stdout, r.Stderr
-	spec.Listen = slices.Concat(spec.Listen, ports.Listen, gateway.Listen)
+	spec.Listen = slices.Concat(spec.Listen, ports.Listen, gateway.Listen, r.mesh.Listen)
 	spec.Files = append(spec.Files, gateway.Files...)
 	spec.Env = append(spec.Env, gateway.Env...)
 	if cfg.Seal.Backend == backendNone {
@@ -153,6 +160,7 @@ func (r *running) start(ctx context.Context) error {
 	}
 	gateway.Serve(r.sealed.Listener)
 	ports.Serve(r.sealed)
+	r.mesh.Serve(r.sealed.Listener)
 	if listener := r.sealed.Listener(seal.Gateway(BrokerPort)); listener != nil {
 		go broker.Serve(listener) //nolint:errcheck // a listener fails when its seal has gone
 	}
