@@ -9,11 +9,13 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"net"
+	"strings"
 	"sync"
 	"time"
 )
 
 const (
+	authorityName   = "Curfew gateway "
 	certificateLife = 397 * 24 * time.Hour // the most that browsers accept
 	clockSkew       = 24 * time.Hour       // a container engine's clock drifts while a laptop sleeps
 )
@@ -37,7 +39,7 @@ func NewAuthority() (*Authority, error) {
 	}
 	template := validity()
 	// A name of its own keeps a client that trusts two of them from trying the wrong one.
-	template.Subject = pkix.Name{Organization: []string{"Curfew"}, CommonName: "Curfew gateway " + rand.Text()[:8]}
+	template.Subject = pkix.Name{Organization: []string{"Curfew"}, CommonName: authorityName + rand.Text()[:8]}
 	template.KeyUsage = x509.KeyUsageCertSign | x509.KeyUsageCRLSign
 	template.IsCA, template.MaxPathLenZero = true, true
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
@@ -56,6 +58,16 @@ func validity() *x509.Certificate {
 // PEM returns the certificate that clients must trust.
 func (a *Authority) PEM() []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: a.cert.Raw})
+}
+
+// IsAuthority reports whether a PEM bundle starts with the certificate of some gateway.
+func IsAuthority(bundle []byte) bool {
+	block, _ := pem.Decode(bundle)
+	if block == nil {
+		return false
+	}
+	cert, err := x509.ParseCertificate(block.Bytes)
+	return err == nil && strings.HasPrefix(cert.Subject.CommonName, authorityName)
 }
 
 // config returns the TLS settings with which to answer as host.

@@ -67,7 +67,7 @@ func OpenGateway(ctx context.Context, scope *Scope) (*Gateway, error) {
 	return g, g.furnish()
 }
 
-func (g *Gateway) unsealed() bool { return g.scope.Config.Seal.Backend == "none" }
+func (g *Gateway) unsealed() bool { return g.scope.Config.Seal.Backend == backendNone }
 
 func (g *Gateway) open(ctx context.Context, o gateway.Options) (err error) {
 	scope := g.scope

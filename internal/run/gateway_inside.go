@@ -21,17 +21,21 @@ const (
 	keyStoreFile = "ca.jks"
 )
 
+// trust returns what clients must trust. Only a tunnel shows its own certificate; without one the bundle stays
+// short, which spares each curl and git the parsing of a hundred authorities.
+func (g *Gateway) trust() ([]byte, error) {
+	if !g.server.Policy.Tunnels() && !g.unsealed() {
+		return g.server.Authority.PEM(), nil
+	}
+	roots, err := upstreamBundle(g.scope.Config.Network.CA)
+	return append(g.server.Authority.PEM(), roots...), err
+}
+
 // furnish works out what the inside of the seal needs.
 func (g *Gateway) furnish() error {
-	// Only a tunnel shows its own certificate. Without one the bundle stays short, which spares each curl and
-	// git the parsing of a hundred authorities.
-	bundle := g.server.Authority.PEM()
-	if g.server.Policy.Tunnels() || g.unsealed() {
-		roots, err := upstreamBundle(g.scope.Config.Network.CA)
-		if err != nil {
-			return err
-		}
-		bundle = append(bundle, roots...)
+	bundle, err := g.trust()
+	if err != nil {
+		return err
 	}
 	g.Files = []seal.File{{Name: trustFile, Data: bundle}, {Name: keyStoreFile, Data: gateway.KeyStore(bundle)}}
 

@@ -33,12 +33,12 @@ func (a *askedHosts) first(host string) bool {
 
 func (g *Gateway) record(r gateway.Receipt) error {
 	scope := g.scope
-	r.Reason = scope.Known.Redact(r.Reason)
+	r.Path, r.Reason = scope.Known.Redact(r.Path), scope.Known.Redact(r.Reason)
 	receipt := ledger.Receipt{Run: scope.ID, Kind: ledger.KindHost, Subject: r.Host, Verdict: ledger.Allow, Rule: r.Rule}
 	// The path of a read says little, and without it a thousand downloads are one row.
 	receipt.Detail = r.Method
 	if !r.Allowed || r.Method != http.MethodGet && r.Method != http.MethodHead {
-		receipt.Detail = strings.TrimSpace(r.Method + " " + scope.Known.Redact(r.Path))
+		receipt.Detail = strings.TrimSpace(r.Method + " " + r.Path)
 	}
 	if r.Reason != "" {
 		receipt.Detail = strings.TrimPrefix(receipt.Detail+": "+r.Reason, ": ")

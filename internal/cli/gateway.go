@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"curfew/internal/fault"
+	"curfew/internal/run"
+)
+
+const (
+	gatewayTokenVariable = "CURFEW_GATEWAY_TOKEN"
+	healthTimeout        = 5 * time.Second
+)
+
+func init() { register(gatewayCommand) }
+
+func gatewayCommand(app *App) *cobra.Command {
+	var service run.Service
+	var token, profile string
+	var health bool
+	cmd := &cobra.Command{
+		Use:   "gateway",
+		Short: "Serve the gateway and the broker alone, for a container layout of your own",
+		Long: "Serve the gateway, the model gate, the GitHub clamp and the broker on one port: an HTTP proxy that also\n" +
+			"answers /ca.pem, /healthz and /mcp. Unless it listens on loopback, clients need the token in\n" +
+			gatewayTokenVariable + ": as the proxy's password, and for /mcp as a bearer token. It logs JSON on stderr.\n" +
+			"Its whole life is one run: when a bound is reached it exits with 124.",
+		Example: "  curfew gateway --listen 127.0.0.1:3128\n" +
+			"  " + gatewayTokenVariable + "=$(openssl rand -hex 16) curfew gateway --listen :3128 --ca-file /shared/ca.pem",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if health {
+				return gatewayHealth(cmd.Context(), service.Listen)
+			}
+			if token == "" && os.Getenv(gatewayTokenVariable) != "" {
+				token = "env:" + gatewayTokenVariable
+			}
+			return serveGateway(cmd.Context(), app, service, token, profile)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&service.Listen, "listen", "127.0.0.1:3128", "the `ADDR` to listen on")
+	flags.StringVar(&token, "token", "", "where the client token is, as a secret's `REFERENCE` such as file:/run/secrets/token")
+	flags.StringVar(&service.CAFile, "ca-file", "", "also write the CA certificate to this `PATH`")
+	flags.DurationVar(&service.Drain, "drain", 30*time.Second, "how long requests in flight may take after SIGTERM")
+	flags.StringArrayVar(&service.Branches, "branch", nil, "an existing branch, by `NAME`, that clients may fast-forward")
+	flags.StringVar(&profile, "profile", "", "use the settings of this profile, by `NAME`")
+	flags.BoolVar(&health, "health", false, "serve nothing: exit 0 if the gateway at --listen is healthy")
+	return cmd
+}
+
+func serveGateway(ctx context.Context, app *App, service run.Service, token, profile string) error {
+	env, err := app.Env()
+	if err != nil {
+		return err
+	}
+	service.Paths, service.Ledger, service.Cards, service.Secrets = env.Paths, env.Ledger, env.Cards, env.Secrets
+	if service.Config, err = app.ConfigFor(profile); err != nil {
+		return err
+	}
+	if service.Dir, err = os.Getwd(); err != nil {
+		return err
+	}
+	if token != "" {
+		if service.Token, err = env.Secrets.Resolve(ctx, token); err != nil {
+			return err
+		}
+	}
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	defer signal.Stop(signals)
+	service.Signals, service.Log = signals, slog.New(slog.NewJSONHandler(app.Stderr, nil))
+	record, err := service.Serve(ctx)
+	if err != nil {
+		return err
+	}
+	if *record.ExitCode != 0 {
+		return exitWith(*record.ExitCode, nil)
+	}
+	return nil
+}
+
+func gatewayHealth(ctx context.Context, listen string) error {
+	host, port, err := net.SplitHostPort(listen)
+	if err != nil {
+		return usageError(err, "give --listen the address that the gateway was started with")
+	}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+net.JoinHostPort(host, port)+run.HealthPath, nil)
+	if err != nil {
+		return err
+	}
+	reply, err := (&http.Client{Transport: &http.Transport{}, Timeout: healthTimeout}).Do(req)
+	if err == nil {
+		if reply.Body.Close(); reply.StatusCode != http.StatusOK {
+			err = fmt.Errorf("%s answered %d", listen, reply.StatusCode)
+		}
+	}
+	return fault.Hint(err, "start it with: curfew gateway --listen "+listen)
+}
