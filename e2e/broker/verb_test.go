@@ -70,6 +70,7 @@ func TestSafeVerbs(t *testing.T) {
 	wantLastReceipt(t, u, "service-status", "allow", "verbs.service-status")
 	a.ok("anything", args{"word": 20}, "20")
 	a.fails("broken", nil, "why", "exited with code 3")
+	wantLastReceipt(t, u, "broken", "allow", "broker.failed")
 }
 
 func TestDo(t *testing.T) {

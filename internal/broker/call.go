@@ -25,6 +25,7 @@ const (
 	ruleDefault  = "broker"
 	ruleUnknown  = "broker.unknown-tool"
 	ruleUnusable = "broker.unusable-tool"
+	ruleFailed   = "broker.failed"
 	ruleRate     = "broker.rate"
 )
 
@@ -97,6 +98,10 @@ func (b *Broker) receipt(t tool.Tool, args json.RawMessage, res tool.Result, err
 		r.Verdict, r.Detail = Ask, "card "+res.Card
 	case res.Failed:
 		r.Detail = "failed"
+	}
+	// This is the call's second receipt, and under the same rule it would count as a second call.
+	if t.Check != nil && r.Verdict == Allow && r.Detail != "" {
+		r.Rule = ruleFailed
 	}
 	if shown := string(args); shown != "{}" && shown != "null" {
 		r.Detail = strings.TrimSpace(cut(b.redact(shown), maxReceiptText/2) + " " + r.Detail)
