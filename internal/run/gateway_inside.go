@@ -17,7 +17,7 @@ const BrokerPort = 7470
 
 // The files under seal.Dir that hold what a sealed client trusts.
 const (
-	trustFile    = "ca.pem"
+	trustFile    = seal.TrustFile
 	keyStoreFile = "ca.jks"
 )
 

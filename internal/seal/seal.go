@@ -19,6 +19,9 @@ const (
 	Dir = "/run/curfew"
 	// BinDir holds the curfew program inside a seal.
 	BinDir = Dir + "/bin"
+	// TrustFile names the one of Spec.Files that holds the certificate authorities
+	// to trust inside, the run's own first.
+	TrustFile = "ca.pem"
 )
 
 // A Backend makes seals.

@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"net/netip"
 	"os"
 	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -128,22 +126,7 @@ func (s *running) release() error {
 	}
 	s.control.Close()
 	s.pty.Close()
-	return errors.Join(s.watch.close(), removeScratch(s.spec.Scratch))
-}
-
-// removeScratch removes the back end's own folder, which holds nothing but the
-// caches' upper layers. Overlays and package managers leave folders there closed.
-func removeScratch(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // RemoveAll reports what still fails.
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
+	return errors.Join(s.watch.close(), seal.RemoveScratch(s.spec.Scratch))
 }
 
 // Dial tries both loopbacks, since a server that binds "localhost" may take either.

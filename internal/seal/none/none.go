@@ -148,5 +148,5 @@ func (r *running) release() error {
 	for _, listener := range r.listeners {
 		listener.Close()
 	}
-	return os.RemoveAll(r.scratch)
+	return seal.RemoveScratch(r.scratch)
 }

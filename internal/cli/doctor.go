@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"curfew/internal/config"
+	"curfew/internal/doctor"
+	"curfew/internal/fault"
+	"curfew/internal/text"
+)
+
+func init() { register(doctorCommand) }
+
+func doctorCommand(app *App) *cobra.Command {
+	var profile, backend, image string
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Prove each guarantee on this machine",
+		Long: "Attack each guarantee from inside real seals, and say whether it held. The attacks go against files,\n" +
+			"listeners and keys that the doctor makes for the purpose. Nothing leaves this machine.",
+		Example: "  curfew doctor\n  curfew doctor --backend docker --image debian:12",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			app.Progress("trying each guarantee from inside a seal...")
+			checks, err := examine(ctx, app, profile, backend, image)
+			if app.Progress(""); err != nil {
+				return err
+			}
+			return printChecks(app, checks)
+		},
+	}
+	cmd.Flags().StringVar(&profile, "profile", "", "apply the profile of this `name`")
+	cmd.Flags().StringVar(&backend, "backend", "", "examine this `kind` of seal: native or docker (default: seal.backend)")
+	cmd.Flags().StringVar(&image, "image", "", "the container `image` of the docker back end (default: seal.image)")
+	return cmd
+}
+
+func examine(ctx context.Context, app *App, profile, backend, image string) (_ []doctor.Check, err error) {
+	var o doctor.Options
+	if o.Paths, err = config.Locate(); err != nil {
+		return nil, err
+	}
+	if o.Program, err = os.Executable(); err != nil {
+		return nil, err
+	}
+	settings := doctor.Check{Name: "config", OK: true, Detail: "the settings are sound"}
+	if o.Config, err = app.ConfigFor(profile); err != nil {
+		// No run would start, but the machine can still be examined.
+		o.Config, settings.OK, settings.Detail = config.Default(), false, err.Error()+"\nhint: "+cmp.Or(fault.HintOf(err), "correct "+o.Paths.ConfigFile)
+	}
+	o.Config.Seal.Backend, o.Config.Seal.Image = cmp.Or(backend, o.Config.Seal.Backend), cmp.Or(image, o.Config.Seal.Image)
+	checks, err := doctor.Examine(ctx, o)
+	return append([]doctor.Check{settings}, checks...), err
+}
+
+func printChecks(app *App, checks []doctor.Check) error {
+	var table strings.Builder
+	failed := 0
+	for _, check := range checks {
+		mark := "ok"
+		if !check.OK {
+			mark = "FAILED"
+			failed++
+		}
+		fmt.Fprintf(&table, "%-6s  %-18s %s\n", mark, check.Name, strings.ReplaceAll(text.Block(check.Detail), "\n", "\n        "))
+	}
+	var err error
+	if app.WantJSON {
+		err = app.JSON(map[string]any{"checks": checks})
+	} else {
+		_, err = fmt.Fprint(app.Stdout, table.String())
+	}
+	if err == nil && failed > 0 {
+		return fault.New(text.Count(failed, "check")+" failed", "run no agent unattended until each passes; the cause is beside it")
+	}
+	return err
+}

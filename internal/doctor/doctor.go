@@ -1,0 +1,102 @@
+// Package doctor proves Curfew's guarantees on this machine by attacking them
+// from inside real runs. The runs have a home, a state, listeners and keys that
+// the doctor makes for them: nothing of the user's is at stake, and nothing is
+// sent anywhere else.
+//
+// A part adds its checks in a file of its own, with register.
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"curfew/internal/config"
+	"curfew/internal/fault"
+	"curfew/internal/seal"
+)
+
+// A Check is one guarantee, and whether it held.
+type Check struct {
+	Name string `json:"name"`
+	OK   bool   `json:"ok"`
+	// Detail says what was shown, or what went wrong and how to fix it.
+	Detail string `json:"detail"`
+}
+
+// Options says what to examine.
+type Options struct {
+	Paths config.Paths
+	// Config is the user's settings, whose back end and image the runs use.
+	Config *config.Config
+	// Program is the curfew program.
+	Program string
+}
+
+// An exam makes some checks. Exams run at the same time, each in a clinic of its own.
+type exam func(ctx context.Context, c *clinic) []Check
+
+var exams []exam
+
+func register(e exam) { exams = append(exams, e) }
+
+// Examine makes every check. If no seal can be made at all, that is the only one.
+func Examine(ctx context.Context, o Options) (checks []Check, err error) {
+	if err := os.MkdirAll(o.Paths.State, 0o700); err != nil {
+		return nil, err
+	}
+	// In the state, because whether its file system can hold a staged project is part of the question.
+	scratch, err := os.MkdirTemp(o.Paths.State, "doctor-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, seal.RemoveScratch(scratch)) }()
+	conduct := func(e exam) []Check {
+		c, err := openClinic(o, scratch)
+		if err != nil {
+			return []Check{judge("doctor", "", err)}
+		}
+		defer c.close()
+		return e(ctx, c)
+	}
+	if checks = conduct(examineSeal); !checks[0].OK {
+		return checks, ctx.Err()
+	}
+	all := append([]exam{examineWalls, examineLauncher}, exams...)
+	found := make([][]Check, len(all))
+	var running sync.WaitGroup
+	for i, e := range all {
+		running.Go(func() { found[i] = conduct(e) })
+	}
+	running.Wait()
+	return append(checks, slices.Concat(found...)...), ctx.Err()
+}
+
+// judge makes a check that holds, with the detail, if there is no error.
+func judge(name, detail string, errs ...error) Check {
+	err := cmp.Or(errs...)
+	if err == nil {
+		return Check{name, true, detail}
+	}
+	if hint := fault.HintOf(err); hint != "" {
+		return Check{name, false, err.Error() + "\nhint: " + hint}
+	}
+	return Check{name, false, err.Error()}
+}
+
+// unless is an error when something that must be so isn't.
+func unless(so bool, otherwise string) error {
+	if so {
+		return nil
+	}
+	return errors.New(otherwise)
+}
+
+func exists(path ...string) bool {
+	_, err := os.Lstat(filepath.Join(path...))
+	return err == nil
+}
