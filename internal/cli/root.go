@@ -81,7 +81,7 @@ func prepare(app *App, cmd *cobra.Command) {
 		}
 	}
 	if run != nil {
-		_, forPeople := cmd.Annotations[peopleOnlyMark]
+		forPeople := ForPeopleOnly(cmd)
 		cmd.Hidden = cmd.Hidden || forPeople && app.Sealed()
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			app.started = true
@@ -112,6 +112,12 @@ const peopleOnlyMark = "people-only"
 func peopleOnly(cmd *cobra.Command) *cobra.Command {
 	cmd.Annotations = map[string]string{peopleOnlyMark: ""}
 	return cmd
+}
+
+// ForPeopleOnly reports whether a command doesn't exist inside a seal.
+func ForPeopleOnly(cmd *cobra.Command) bool {
+	_, marked := cmd.Annotations[peopleOnlyMark]
+	return marked
 }
 
 func errSealed(what string) error {

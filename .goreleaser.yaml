@@ -1,0 +1,49 @@
+version: 2
+project_name: curfew
+
+before:
+  hooks:
+    - go run ./packaging/manual build
+
+builds:
+  - main: ./cmd/curfew
+    env: [CGO_ENABLED=0]
+    goos: [linux, darwin, windows]
+    goarch: [amd64, arm64]
+    flags: [-trimpath]
+    ldflags:
+      - -s -w -X curfew/internal/cli.version={{ .Version }} -X curfew/internal/cli.commit={{ .ShortCommit }}
+    mod_timestamp: "{{ .CommitTimestamp }}"
+
+archives:
+  - formats: [tar.gz]
+    format_overrides:
+      - goos: windows
+        formats: [zip]
+    files: [README.md, docs]
+
+nfpms:
+  - formats: [deb]
+    description: Run AI agents unattended, and sleep
+    maintainer: The Curfew maintainers <maintainers@curfew.invalid>
+    section: devel
+    recommends: [ca-certificates, git]
+    scripts:
+      postinstall: packaging/postinstall
+    contents:
+      - { src: build/curfew.1.gz, dst: /usr/share/man/man1/curfew.1.gz }
+      - { src: build/curfew.bash, dst: /usr/share/bash-completion/completions/curfew }
+      - { src: build/curfew.zsh, dst: /usr/share/zsh/vendor-completions/_curfew }
+      - { src: build/curfew.fish, dst: /usr/share/fish/vendor_completions.d/curfew.fish }
+      - { src: packaging/apparmor, dst: /etc/apparmor.d/curfew, type: config }
+      - { src: README.md, dst: /usr/share/doc/curfew/README.md }
+      - { src: docs, dst: /usr/share/doc/curfew/docs, type: tree }
+
+checksum:
+  name_template: checksums.txt
+
+snapshot:
+  version_template: "{{ .Version }}+{{ .ShortCommit }}"
+
+changelog:
+  disable: true
