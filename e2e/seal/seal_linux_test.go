@@ -1,0 +1,158 @@
+// Package seal_test drives the built program, to show what a run sees of the machine and how it behaves there.
+package seal_test
+
+import (
+	"bufio"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"curfew/internal/lab"
+	"curfew/internal/seal/sealtest"
+)
+
+func TestMain(m *testing.M) { lab.Main(m) }
+
+func sealed(u *lab.User, script string, flags ...string) lab.Result {
+	return u.Curfew(append(append([]string{"run", "--quiet"}, flags...), "--", "sh", "-ec", script)...)
+}
+
+func forBothLaunchers(t *testing.T, test func(t *testing.T, u *lab.User)) {
+	t.Run("user", func(t *testing.T) { test(t, lab.NewUser(t)) })
+	t.Run("root", func(t *testing.T) { test(t, lab.NewRoot(t)) })
+}
+
+// start starts a command, and returns once it has printed a line.
+func start(t *testing.T, cmd *exec.Cmd) {
+	out, err := cmd.StdoutPipe()
+	lab.Must(t, err)
+	lab.Must(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Process.Kill(); _ = cmd.Wait() })
+	_, err = bufio.NewReader(out).ReadString('\n')
+	lab.Must(t, err)
+}
+
+type check struct {
+	Name, Detail string
+	OK           bool
+}
+
+func TestDoctor(t *testing.T) {
+	forBothLaunchers(t, func(t *testing.T, u *lab.User) {
+		var found struct{ Checks []check }
+		u.Curfew("doctor", "--json").OK().Says("method: ").JSON(&found)
+		if len(found.Checks) < 20 || strings.Contains(u.Sh("ls "+u.State()), "doctor") {
+			t.Errorf("too few checks, or the scratch folder is left: %+v", found)
+		}
+	})
+}
+
+func TestDoctorNamesWhatIsWrong(t *testing.T) {
+	u := lab.NewUser(t)
+	u.Curfew("doctor", "--backend", "none").Exits(1).Says("FAILED  seal", "not sealed")
+	u.Config("[bounds]\ntimout = \"1h\"\n")
+	u.Curfew("doctor").Exits(1).Says("FAILED  config", "timeout", "ok      network")
+}
+
+func TestWithoutUserNamespacesNothingRuns(t *testing.T) {
+	u := lab.NewUser(t)
+	restricted := func(command string) lab.Result {
+		script := "echo 0 > /proc/sys/user/max_user_namespaces; exec " + lab.Binary(t) + " " + command
+		return lab.Run(t, u.Command("unshare", "-Ur", "sh", "-ec", script))
+	}
+	restricted("run -- touch ran").Exits(125).Says("sysctl -w user.max_user_namespaces")
+	restricted("doctor").Exits(1).Says("FAILED  seal", "sysctl -w user.max_user_namespaces")
+	if u.Has("ran") {
+		t.Error("the command ran unsealed")
+	}
+}
+
+func TestWhatARunSees(t *testing.T) {
+	forBothLaunchers(t, func(t *testing.T, u *lab.User) {
+		u.Write("~/.ssh/id_ed25519", "SECRET")
+		u.Write("~/.cargo/credentials.toml", "SECRET")
+		u.Write("~/.cargo/bin/greet", "#!/bin/sh\necho from cargo\n")
+		u.Write("~/.local/bin/aws", "#!/bin/sh\necho SECRET\n")
+		u.Write("~/.local/share/tool/run", "#!/bin/sh\necho from a link\n")
+		u.Write("~/.local/share/tool/token", "SECRET")
+		u.Write("~/big/rows", "from the data\n")
+		u.Sh("ln -s ../share/tool/run ~/.local/bin/linked; ln -s big ~/data; chmod -R go= ~")
+		u.Env = append(u.Env, "API_TOKEN=SECRET", "WANTED=passed", "PATH="+u.Path("~/.cargo/bin")+":"+u.Path("~/.local/bin")+":/usr/bin:/bin")
+		sealed(u, `greet; bash -lc linked; cat ~/data/rows; echo $WANTED; test $(id -u) != 0; whoami; env
+			grep -r SECRET ~ /run /tmp || :; aws s3 ls || echo "code $?"; cat /etc/shadow || :`, "--ro", "~/data", "--env", "WANTED").
+			OK().Says("from cargo", "from a link", "from the data", "passed", "aws is not available", "curfew do", "code 127").Omits("SECRET", "root:")
+	})
+}
+
+func TestRootGainsNothing(t *testing.T) {
+	u := lab.NewRoot(t)
+	const dir = "/usr/local/src"
+	lab.Must(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, "mode=755")) // The lab has mounts of its own.
+	defer func() { lab.Must(t, syscall.Unmount(dir, syscall.MNT_DETACH)) }()
+	lab.Must(t, os.WriteFile(dir+"/roots", []byte("SECRET"), 0o640))
+	lab.Must(t, os.WriteFile(dir+"/public", []byte("for all"), 0o644))
+	sealed(u, "cat "+dir+"/*").Exits(1).Says("for all", "Permission denied").Omits("SECRET")
+}
+
+func TestRootWorksOnSomebodyElsesProject(t *testing.T) {
+	root, owner := lab.NewRoot(t), lab.NewUser(t)
+	owner.Write("file", "old\n")
+	root.Dir = owner.Dir
+	sealed(root, "echo new >> file; cat file").OK().Says("old\nnew\n")
+}
+
+func TestRefusedPaths(t *testing.T) {
+	u := lab.NewUser(t)
+	u.Sh("mkfifo ~/pipe; ln -s ~ up")
+	for _, c := range [][3]string{
+		{"--ro", "~", "whole home"}, {"--rw", "up", "whole home"}, {"--ro", "/", "whole home"}, {"--rw", u.State(), "Curfew's state"},
+		{"--ro", "~/pipe", "pipe"}, {"--ro", "/proc", "host's processes"}, {"--ro", "missing", "no such file"},
+		{"--forward", "7473", "Curfew's own"}, {"--publish", "7473", "Curfew's own"}, {"--forward", "7474", "Curfew's own"},
+	} {
+		sealed(u, "echo STARTED", c[0], c[1]).Exits(125).Says(c[2], "hint:").Omits("STARTED")
+	}
+	u.Dir = u.Home
+	sealed(u, "echo STARTED").Exits(125).Says("whole home").Omits("STARTED")
+}
+
+func TestInAPipeline(t *testing.T) {
+	u := lab.NewUser(t)
+	got := u.Sh(`printf 'b\na\n' | curfew run -q -- sort; curfew run -q -- yes | head -1
+		curfew run -q -- sh -c 'echo 1; echo 2 >&2; echo 3' 2>&1; sleep 600 2>/dev/null | { curfew run -q -- echo done; kill $(pgrep -P $$ -x sleep); }`)
+	if want := "a\nb\ny\n1\n2\n3\ndone\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAKilledLauncherTakesEverythingAlong(t *testing.T) {
+	forBothLaunchers(t, func(t *testing.T, u *lab.User) {
+		cmd := u.Command("curfew", "run", "--", "sh", "-c", `trap '' TERM HUP PIPE; setsid sh -c 'sleep 600; :' "escaped"$0 & echo work > file; echo ready; wait`, "-child")
+		start(t, cmd)
+		lab.Eventually(t, "the child", func() bool { return sealtest.Running("escaped-child") })
+		lab.Must(t, cmd.Process.Signal(syscall.SIGKILL))
+		lab.Eventually(t, "the seal to die", func() bool { return !sealtest.Running("escaped-child") && !sealtest.Running("curfew-seal") })
+		u.Curfew("report", "--json").OK().Says(`"interrupted"`, `"file"`)
+	})
+}
+
+func TestPorts(t *testing.T) {
+	u := lab.NewUser(t)
+	for port, reply := range map[string]string{"5001": "forwarded", "5002": "SECRET"} {
+		listener, err := net.Listen("tcp", "127.0.0.1:"+port)
+		lab.Must(t, err)
+		defer listener.Close()
+		go http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, reply) })) //nolint:errcheck
+	}
+	sealed(u, "curl -s localhost:5001; curl -s localhost:5002", "--forward", "5001").Exits(7).Says("forwarded").Omits("SECRET")
+	sealed(u, "true", "--publish", "5002").Exits(125).Says("address already in use", "hint:")
+
+	u.Write("index.html", "from the dev server")
+	start(t, u.Command("curfew", "run", "--publish", "5003", "--", "python3", "-u", "-m", "http.server", "5003"))
+	lab.Run(t, u.Command("curl", "-s", "localhost:5003")).OK().Says("from the dev server")
+	lab.Run(t, u.Command("curl", "-s", lab.PublicIP+":5003")).Exits(7)
+}
