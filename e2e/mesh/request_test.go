@@ -1,0 +1,67 @@
+package mesh_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"curfew/internal/mesh"
+)
+
+func TestAYesRunsTheVerbThatTheCardShowed(t *testing.T) {
+	t.Parallel()
+	verb := func(words string) string {
+		return fmt.Sprintf("[verbs.restart]\nrun = ['sh', '-c', 'echo %s $0 | tee -a restarts', '{unit}']\nparams = { unit = 'plex|jellyfin' }\nsafe = true", words)
+	}
+	den, attic := pair(t, verb("shown"))
+	den.Curfew("mesh", "send", "attic", "Please", "--verb", "restart", "--param", "unit=sshd").Exits(1).Says(mesh.RuleRequest).Omits("jellyfin")
+	den.Curfew("mesh", "send", "attic", "Please", "--brief", "Tidy up").Exits(1).Says("no agent that can work")
+	den.Curfew("mesh", "send", "attic", "Plex hangs", "--verb", "restart", "--param", "unit=plex").OK()
+	card := attic.AwaitCard(mesh.CardRequest)
+	den.Curfew("mesh", "send", "attic", "yes "+card.ID).OK()
+	if card.Title != "[den agent] Plex hangs" || !strings.Contains(card.Effect, "plex") || attic.Has("~/restarts") || len(attic.Cards()) != 1 {
+		t.Fatalf("want one open card and nothing run, though the verb is safe: %+v", card)
+	}
+	attic.Configure(verb("edited"))
+	attic.Answer(card.ID, "yes")
+	if got := attic.Read("~/restarts"); got != "shown plex\n" {
+		t.Errorf("what ran wrote %q", got)
+	}
+	wantTexts(t, den.AwaitInbox(1), `[attic agent] Outcome of the request "Plex hangs": the person said yes, and it is done.`)
+
+	den.Curfew("mesh", "send", "attic", "Again", "--verb", "restart", "--param", "unit=plex").OK()
+	attic.Curfew("mesh", "revoke", "den").OK()
+	if open := attic.Cards(); len(open) != 0 {
+		t.Errorf("a revoked peer's request still stands: %+v", open)
+	}
+}
+
+func TestAYesStartsAFreshRunWithExactlyWhatTheCardShowed(t *testing.T) {
+	t.Parallel()
+	den, attic := pair(t, "")
+	desk, notes := attic.Path("~/Desktop"), attic.Write("~/Notes/list.txt", "milk")
+	other := attic.Write("~/Other/private.txt", "not shown")
+	attic.Write("~/Desktop/old.txt", "clutter")
+	attic.Configure(wakeSettings(fmt.Sprintf(`cd %s; cat > brief.txt; cat %s %s > seen.txt; rm old.txt; curfew mesh send den leak; true`, desk, notes, other)) +
+		"[seal]\nro = ['~/Other']")
+	for _, path := range []string{"~", "~/.ssh", "Desktop", "/"} {
+		den.Curfew("mesh", "send", "attic", "Tidy", "--brief", "Tidy up", "--ro", path).Exits(1).Says(mesh.RuleRequest)
+	}
+	den.Curfew("mesh", "send", "attic", "Tidy", "--brief", "Tidy up", "--allow", "@github").Exits(1).Says(mesh.RuleRequest)
+	den.Curfew("mesh", "send", "attic", "Her desktop is full", "--brief", "Tidy the desktop", "--rw", "~/Desktop", "--ro", "~/Notes").OK()
+	card := attic.AwaitCard(mesh.CardRequest)
+	if !containsAll(card.Body+card.Effect, "Tidy the desktop", "files in "+desk, "read "+attic.Path("~/Notes"), "10m") || len(attic.Runs()) != 0 {
+		t.Fatalf("got %+v", card)
+	}
+	attic.Answer(card.ID, "yes")
+	wantTexts(t, den.AwaitInbox(1), `[attic agent] Outcome of the request "Her desktop is full": the person said yes, and it is done.`)
+	if attic.Read(desk+"/brief.txt") != "Tidy the desktop\n" || attic.Read(desk+"/seen.txt") != "milk" || attic.Has(desk+"/old.txt") {
+		t.Error("the run had another brief or other access than the card showed, or its work wasn't applied")
+	}
+	var changes []struct{ ID string }
+	attic.Curfew("undo", "--list", "--json").OK().JSON(&changes)
+	attic.Curfew("undo", changes[0].ID).OK()
+	if attic.Read(desk+"/old.txt") != "clutter" {
+		t.Error("undo didn't bring the file back")
+	}
+}
