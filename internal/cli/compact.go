@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +22,7 @@ import (
 	"curfew/internal/rules"
 	"curfew/internal/rules/compact"
 	"curfew/internal/text"
+	"curfew/internal/workspace"
 )
 
 func rulesCompactCommand(app *App) *cobra.Command {
@@ -34,7 +34,7 @@ func rulesCompactCommand(app *App) *cobra.Command {
 			"and each entry that is dropped. With --write it changes the file, and `curfew undo` restores it byte for byte.",
 		Example: "  curfew rules compact .claude/settings.local.json\n  curfew rules compact .claude/settings.local.json --write --global",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: func(_ *cobra.Command, args []string) error {
 			if write && app.Sealed() {
 				return errSealed("curfew rules compact --write")
 			}
@@ -56,7 +56,7 @@ func rulesCompactCommand(app *App) *cobra.Command {
 				if !global || isUsers {
 					userFile = ""
 				}
-				err = writeCompaction(cmd.Context(), app, file, result, userFile)
+				err = writeCompaction(app, file, result, userFile)
 			} else {
 				app.Hint("nothing was changed; to make it so, add --write")
 			}
@@ -127,7 +127,7 @@ func (f permissionsFile) with(lists compact.Lists) (actions.Rewrite, error) {
 	return actions.Rewrite{Path: f.path, Old: f.data, New: f.doc.Bytes()}, nil
 }
 
-func writeCompaction(ctx context.Context, app *App, file permissionsFile, result compact.Result, userFile string) error {
+func writeCompaction(app *App, file permissionsFile, result compact.Result, userFile string) error {
 	rewrites, err := plannedRewrites(file, result, userFile)
 	if err != nil {
 		return err
@@ -140,7 +140,11 @@ func writeCompaction(ctx context.Context, app *App, file permissionsFile, result
 	if err != nil {
 		return err
 	}
-	change, err := actions.Compact(env, projectHere(ctx, app), "the compaction of "+text.Line(file.path), rewrites)
+	project, err := workspace.Root(".")
+	if err != nil {
+		return err
+	}
+	change, err := actions.Compact(env, project, "the compaction of "+text.Line(file.path), rewrites)
 	if err != nil {
 		return err
 	}

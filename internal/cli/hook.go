@@ -16,6 +16,7 @@ import (
 	"curfew/internal/fault"
 	"curfew/internal/hook"
 	"curfew/internal/ledger"
+	"curfew/internal/mesh"
 )
 
 const (
@@ -115,7 +116,16 @@ func hookInstallCommand(app *App) *cobra.Command {
 		Example: "  curfew hook install claude",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, names []string) error {
+			l, err := app.Ledger()
+			if err != nil {
+				return err
+			}
+			contract, err := mesh.ContractForAgents(l)
+			if err != nil {
+				return err
+			}
 			return eachAgent(names, func(installer hook.Installer, agent hook.Agent) error {
+				installer.Instructions = contract
 				changed, err := installer.Install(agent)
 				if err != nil {
 					return err

@@ -1,21 +1,18 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"curfew/internal/config"
-	"curfew/internal/disk"
 	"curfew/internal/text"
 	"curfew/internal/trash"
+	"curfew/internal/workspace"
 )
 
 func init() { register(trashCommand) }
@@ -29,7 +26,7 @@ func trashCommand(app *App) *cobra.Command {
 		Long: "Moves each path to the desktop's own trash. It takes rm's flags, and never follows a link.\n" +
 			"Bring things back with `curfew restore` or `curfew undo`.",
 		Example: "  curfew trash -rf build notes.txt\n  curfew trash -- -odd-name",
-		RunE: func(cmd *cobra.Command, names []string) error {
+		RunE: func(_ *cobra.Command, names []string) error {
 			if len(names) == 0 && !force {
 				return usageError(errors.New("trash needs a path"), "for example: curfew trash notes.txt")
 			}
@@ -42,7 +39,8 @@ func trashCommand(app *App) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			moved, failures := bin.Put(projectHere(cmd.Context(), app), names)
+			project, _ := workspace.Root(".") // with no working folder, undo needs the change's ID
+			moved, failures := bin.Put(project, names)
 			if force {
 				failures = slices.DeleteFunc(failures, func(err error) bool {
 					return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
@@ -91,15 +89,4 @@ func openTrash(app *App) (trash.Trash, error) {
 	}
 	l, err := app.Ledger()
 	return trash.Trash{Ledger: l, Home: paths.Home, Sealed: app.Sealed()}, err
-}
-
-// projectHere names the project that a change belongs to, for undo.
-func projectHere(context.Context, *App) string {
-	here := disk.Resolve(".")
-	for dir := here; filepath.Dir(dir) != dir; dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			return dir
-		}
-	}
-	return here
 }

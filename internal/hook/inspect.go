@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -148,14 +147,10 @@ func (in Installer) codexFault(position, matcher string, h handler) error {
 
 // codexHash is how Codex names the form of a hook that the user saw: its fields with their defaults, in sorted JSON.
 func codexHash(matcher string, h handler) string {
-	var b bytes.Buffer
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(map[string]any{ // strings and numbers always encode
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(plainJSON(map[string]any{
 		"event_name": "pre_tool_use", "matcher": matcher,
 		"hooks": []any{map[string]any{"type": h.Type, "command": h.Command, "timeout": 600, "async": false}},
-	})
-	return fmt.Sprintf("sha256:%x", sha256.Sum256(bytes.TrimSpace(b.Bytes())))
+	})))
 }
 
 // Probe shows an installed hook a line that it must deny. The line is not run.

@@ -122,10 +122,6 @@ func (in Installer) put(a Agent, doc *jsonedit.Doc, event string) error {
 	if err != nil {
 		return err
 	}
-	want, err := json.Marshal(entry)
-	if err != nil {
-		return err
-	}
 	placed := false
 	err = doc.Edit(func(item json.RawMessage) json.RawMessage {
 		rest := in.without(a, item)
@@ -133,7 +129,7 @@ func (in Installer) put(a Agent, doc *jsonedit.Doc, event string) error {
 			return rest
 		}
 		placed = true
-		return want
+		return plainJSON(entry)
 	}, "hooks", event)
 	if err != nil || placed {
 		return err
@@ -158,9 +154,17 @@ func (in Installer) without(a Agent, item json.RawMessage) json.RawMessage {
 	if hooks = slices.DeleteFunc(hooks, isOurs); len(hooks) == 0 {
 		return nil
 	}
-	fields["hooks"], _ = json.Marshal(hooks) // both were JSON a moment ago
-	rest, _ := json.Marshal(fields)
-	return rest
+	fields["hooks"] = plainJSON(hooks)
+	return plainJSON(fields)
+}
+
+// plainJSON leaves &, < and > as they are, since commands are full of them.
+func plainJSON(v any) json.RawMessage {
+	var b bytes.Buffer
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(v) // it is only given strings, numbers and what was JSON a moment ago
+	return bytes.TrimSpace(b.Bytes())
 }
 
 // Uninstall takes out what Install added. It returns the files that it changed.

@@ -191,11 +191,14 @@ func subcommandDepth(name string) int {
 	return 0
 }
 
-// IsBlanket reports whether allowing a command with any arguments would allow anything at all.
-func IsBlanket(family string) bool {
-	return among(shells+` fish csh pwsh powershell cmd python python3 node ruby perl php lua tsx ts-node osascript rscript
-		sudo doas su rm rmdir eval exec source . env xargs command nohup timeout time nice watch npx bunx uvx`, programName(family))
-}
+// blankets are the programs that run, or delete, whatever they are given.
+const blankets = shells + ` fish csh tcsh nu pwsh powershell cmd wsl python python3 py pypy pypy3 ipython node nodejs ruby irb
+	perl php lua java tsx ts-node osascript rscript julia expect sudo doas pkexec su runuser rm rmdir eval exec source . env
+	cross-env xargs parallel command builtin busybox nohup setsid chronic unbuffer caffeinate timeout gtimeout time nice
+	ionice stdbuf taskset chrt strace ltrace xvfb-run flock script watch chroot trap npx pnpx bunx uvx`
+
+// IsBlanket reports whether a rule that names only this program would allow anything at all.
+func IsBlanket(program string) bool { return program != "" && among(blankets, programName(program)) }
 
 func isPlain(word, punctuation string) bool {
 	const longest = 64
