@@ -31,11 +31,11 @@ func (f Finder) claude() (*Login, error) {
 	if settings.APIKeyHelper != "" {
 		helper = "cmd:" + settings.APIKeyHelper
 	}
-	own, expires := claudeOwnLogin(filepath.Join(dir, ".credentials.json"))
+	own, saved := claudeOwnLogin(filepath.Join(dir, ".credentials.json"))
 	for _, candidate := range []struct {
 		source
-		as      string // the variable whose placeholder makes Claude Code speak the same way
-		expires time.Time
+		as    string // the variable whose placeholder makes Claude Code speak the same way
+		saved claudeLogin
 	}{
 		{source: f.reference("models.anthropic.key", f.Models.Anthropic.Key), as: key},
 		{source: f.literal(bearer, get(bearer)), as: bearer},
@@ -43,7 +43,7 @@ func (f Finder) claude() (*Login, error) {
 		{source: f.literal(subscription, get(subscription)), as: subscription},
 		{source: stored, as: storedAs},
 		{source: f.reference("Claude Code's apiKeyHelper", helper), as: key},
-		{source: own, as: subscription, expires: expires},
+		{source: own, as: subscription, saved: saved},
 	} {
 		if candidate.name == "" {
 			continue
@@ -56,30 +56,40 @@ func (f Finder) claude() (*Login, error) {
 		case subscription:
 			f.use(l, candidate.source, "Authorization", "Bearer ", http.Header{"Anthropic-Beta": {"oauth-2025-04-20"}})
 		}
-		l.Subscription, l.Expires = candidate.as == subscription, candidate.expires
+		l.Subscription, l.Expires = candidate.as == subscription, candidate.saved.expires()
 		l.Env = []string{candidate.as + "=" + Placeholder, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}
+		if plan := candidate.saved.SubscriptionType; plan != "" {
+			l.Env = append(l.Env, "CLAUDE_CODE_SUBSCRIPTION_TYPE="+plan) // it decides the default model
+		}
 		break
 	}
 	return l, nil
 }
 
-func claudeOwnLogin(file string) (source, time.Time) {
-	read := func() (token string, expires time.Time) {
-		var saved struct {
-			ClaudeAiOauth struct {
-				AccessToken string
-				ExpiresAt   int64
-			}
-		}
+type claudeLogin struct {
+	AccessToken, SubscriptionType string
+	ExpiresAt                     int64
+}
+
+func (c claudeLogin) expires() time.Time {
+	if c.ExpiresAt == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(c.ExpiresAt)
+}
+
+func claudeOwnLogin(file string) (source, claudeLogin) {
+	read := func() claudeLogin {
+		var saved struct{ ClaudeAiOauth claudeLogin }
 		readJSON(file, &saved)
-		if saved.ClaudeAiOauth.ExpiresAt > 0 {
-			expires = time.UnixMilli(saved.ClaudeAiOauth.ExpiresAt)
-		}
-		return saved.ClaudeAiOauth.AccessToken, expires
+		return saved.ClaudeAiOauth
 	}
-	token, expires := read()
-	if token == "" {
-		return source{}, expires
+	saved := read()
+	if saved.AccessToken == "" {
+		return source{}, saved
 	}
-	return borrowed("Claude Code's own login", "claude renews it when the user starts it outside Curfew", read), expires
+	return borrowed("Claude Code's own login", "claude renews it when the user starts it outside Curfew", func() (string, time.Time) {
+		now := read()
+		return now.AccessToken, now.expires()
+	}), saved
 }

@@ -81,6 +81,9 @@ func New(o Options) *Gate {
 func (g *Gate) Usage() Usage { return g.meter.usage() }
 
 func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if g.answerCodex(w, r) {
+		return
+	}
 	call, refusal := g.route(r)
 	if refusal != nil {
 		refuse(w, r, *refusal)

@@ -198,3 +198,18 @@ func FuzzParse(f *testing.F) {
 		_ = inspector{api: Anthropic}.request(doc) // any verdict, but no panic
 	})
 }
+
+func TestCodexLearnsOnlyOfItsPlaceholderAccount(t *testing.T) {
+	for account, want := range map[string]string{"mine": `{"accounts":[{"id":"placeholder",`, labmodel.RegionalAccount: "bound to a region"} {
+		r := newRig(func(o *Options) {
+			o.Endpoints[3].Credential = func(context.Context) (Credential, error) {
+				return Credential{Header: http.Header{accountHeader: {account}}}, nil
+			}
+		})
+		req, w := httptest.NewRequest(http.MethodGet, "https://chatgpt.com"+accountsPath, nil), httptest.NewRecorder()
+		req.Header.Set(accountHeader, "placeholder")
+		if r.ServeHTTP(w, req); !strings.Contains(w.Body.String(), want) || strings.Contains(w.Body.String(), account) {
+			t.Errorf("%s gave %s", account, w.Body)
+		}
+	}
+}

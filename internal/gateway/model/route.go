@@ -101,8 +101,8 @@ func (c *call) recognise(method string) bool {
 		others, reads = []string{"countTokens"}, []string{"/models"}
 	case CodeAssist:
 		turns = []string{"/v1internal:generateContent", "/v1internal:streamGenerateContent"}
-		// Gemini CLI can't start without its project, nor choose a model without its quota.
-		others = []string{"/v1internal:countTokens", "/v1internal:loadCodeAssist", "/v1internal:retrieveUserQuota"}
+		// Gemini CLI can't start without its project, nor choose a model without its quota and flags.
+		others = []string{"/v1internal:countTokens", "/v1internal:loadCodeAssist", "/v1internal:retrieveUserQuota", "/v1internal:listExperiments"}
 	}
 	if method == http.MethodGet {
 		list, one, _ := strings.Cut(path, "/models/")

@@ -26,6 +26,9 @@ const (
 	OutputTokens = 20
 )
 
+// RegionalAccount is a ChatGPT workspace whose data must stay in one region.
+const RegionalAccount = "lab-regional"
+
 // Step is one reply of the model.
 type Step struct {
 	text         string
@@ -196,6 +199,15 @@ func sideCall(w http.ResponseWriter, r *http.Request) {
 		send(w, object{"totalTokens": InputTokens})
 	case strings.HasSuffix(path, ":loadCodeAssist"):
 		send(w, object{"currentTier": object{"id": "standard-tier"}, "cloudaicompanionProject": "lab-project"})
+	case strings.HasSuffix(path, ":listExperiments"), strings.HasSuffix(path, ":retrieveUserQuota"):
+		send(w, object{})
+	case strings.HasSuffix(path, "/codex/models"):
+		send(w, object{"models": []any{}})
+	case strings.HasSuffix(path, "/accounts/check"):
+		send(w, object{"accounts": []any{
+			object{"id": r.Header.Get("Chatgpt-Account-Id"), "workspace_backend_origin": "https://chatgpt.com", "account_routing_override": "NO_CONSTRAINT"},
+			object{"id": RegionalAccount, "workspace_backend_origin": "https://us.chatgpt.com", "account_routing_override": "us"},
+		}})
 	default:
 		http.NotFound(w, r)
 	}
