@@ -1,10 +1,36 @@
-// Package bench measures Curfew beside its peers. Each benchmark runs both in one run, and reports the ratio.
+// Package bench measures Curfew beside its peers. Each benchmark runs both in turn, and reports their ratio.
 package bench
 
 import (
+	"slices"
 	"testing"
+	"time"
 
 	"curfew/internal/lab"
 )
 
 func TestMain(m *testing.M) { lab.Main(m) }
+
+// inTurn runs each contender once to warm up, then all in turn for as long as b asks, and returns their median times.
+func inTurn(b *testing.B, contenders ...func()) []time.Duration {
+	for _, run := range contenders {
+		run()
+	}
+	times := make([][]time.Duration, len(contenders))
+	for b.Loop() {
+		for i, run := range contenders {
+			began := time.Now()
+			run()
+			times[i] = append(times[i], time.Since(began))
+		}
+	}
+	medians := make([]time.Duration, len(times))
+	for i := range times {
+		slices.Sort(times[i])
+		medians[i] = times[i][len(times[i])/2]
+	}
+	b.ReportMetric(0, "ns/op")
+	return medians
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

@@ -1,0 +1,66 @@
+package bench
+
+import (
+	"fmt"
+	"testing"
+
+	"curfew/internal/lab"
+)
+
+func BenchmarkStart(b *testing.B) {
+	u := lab.NewUser(b)
+	u.Write("README", "a project\n")
+	u.Sh("git init -q && git add . && git commit -qm first")
+	settings := u.Write("~/srt.json", `{"network": {"allowedDomains": ["example.test"], "deniedDomains": []},
+		"filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []}}`)
+	times := inTurn(b,
+		func() { u.Curfew("run", "--", "true").OK() },
+		func() { lab.Run(b, u.Command("srt", "--settings", settings, "--", "true")).OK() })
+	b.ReportMetric(milliseconds(times[0]), "curfew-ms")
+	b.ReportMetric(milliseconds(times[1]), "srt-ms")
+	b.ReportMetric(float64(times[1])/float64(times[0]), "times-faster")
+}
+
+// BenchmarkWarmGoBuild edits one file of a project whose dependencies are in the host's cache, then builds and tests it.
+func BenchmarkWarmGoBuild(b *testing.B) {
+	u := lab.NewUser(b)
+	u.Env = append(u.Env, "CGO_ENABLED=0")
+	u.Write("go.mod", "module example.test/shop\n\ngo 1.22\n")
+	u.Write("main.go", `package main
+
+import (
+	"encoding/json"
+	"net/http"
+)
+
+func serve(w http.ResponseWriter, _ *http.Request) { json.NewEncoder(w).Encode(edit) }
+
+func main() { http.ListenAndServe("", http.HandlerFunc(serve)) }
+`)
+	u.Write("main_test.go", `package main
+
+import (
+	"net/http/httptest"
+	"testing"
+)
+
+func TestServe(t *testing.T) {
+	reply := httptest.NewRecorder()
+	if serve(reply, nil); reply.Body.Len() == 0 {
+		t.Fail()
+	}
+}
+`)
+	u.Sh("git init -q && echo shop > .gitignore && git add . && git commit -qm first")
+	edits := 0
+	script := func() string {
+		edits++
+		return fmt.Sprintf(`printf 'package main\nconst edit = %d\n' > edit.go; go build; go test -count=1`, edits)
+	}
+	times := inTurn(b,
+		func() { u.Sh(script()) },
+		func() { u.Curfew("run", "--", "sh", "-ec", script()).OK() })
+	b.ReportMetric(milliseconds(times[0]), "unsealed-ms")
+	b.ReportMetric(milliseconds(times[1]), "sealed-ms")
+	b.ReportMetric(float64(times[1])/float64(times[0]), "times-unsealed")
+}
