@@ -156,3 +156,19 @@ func Input(fields []string) string {
 	}
 	return strings.Join(fields, "\x00") + "\x00"
 }
+
+// RunWhole hands git its input as a file. Through a pipe, git would act on half of it if Curfew were killed.
+func (r Repo) RunWhole(ctx context.Context, input string, args ...string) error {
+	f, err := os.CreateTemp("", "curfew-git")
+	if err != nil {
+		return err
+	}
+	if os.Remove(f.Name()) != nil { // Windows can't remove an open file
+		defer os.Remove(f.Name())
+	}
+	defer f.Close()
+	if _, err := f.WriteAt([]byte(input), 0); err != nil {
+		return err
+	}
+	return r.Run(ctx, f, nil, args...)
+}

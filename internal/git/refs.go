@@ -122,3 +122,15 @@ func (r Repo) Tracked(ctx context.Context, paths []string) ([]string, error) {
 		return false
 	}), err
 }
+
+// CheckedOutElsewhere returns the branches that the repository's other worktrees are on.
+func (r Repo) CheckedOutElsewhere(ctx context.Context, own Head) (map[string]bool, error) {
+	out, err := r.Output(ctx, "", "worktree", "list", "--porcelain")
+	branches := map[string]bool{}
+	for line := range strings.Lines(out) {
+		if branch, ok := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "branch "); ok && branch != own.Branch {
+			branches[branch] = true
+		}
+	}
+	return branches, err
+}

@@ -95,12 +95,13 @@ func (c *Changes) Summary() string {
 // result is all that is known of a run's work. It is saved when the run ends, while the person's files can still say
 // what the agent started from.
 type result struct {
-	Changes Changes
-	Records []*record // by tree, then by path
-	Moves   []moves
-	Wiped   []string // folders of the person's through which nothing shows in the run
-	Stashed bool
-	Ended   int64
+	Changes        Changes
+	Records        []*record // by tree, then by path
+	Moves          []moves
+	CommitCallouts []Note
+	Wiped          []string // folders of the person's through which nothing shows in the run
+	Stashed        bool
+	Ended          int64
 }
 
 // Finish records what the run changed. Call it once no process of the run is left.
@@ -238,7 +239,7 @@ func (w *Workspace) examine(ctx context.Context, commits string, live bool) (*re
 			return nil, err
 		}
 	}
-	res.Changes.Callouts = uniqueNotes(res.Changes.Callouts)
+	res.Changes.Callouts = uniqueNotes(append(res.Changes.Callouts, res.CommitCallouts...))
 	return res, nil
 }
 

@@ -25,6 +25,7 @@ type moves struct {
 	Repo             int
 	Refs             []refMove
 	HeadFrom, HeadTo git.Head
+	Concluded        []string // what marked a merge or the like as under way at the start, and is gone in the run
 	Have             []string // the objects that the refs named at the start
 }
 
@@ -82,7 +83,7 @@ type commitReader struct {
 func (c *commitReader) addTo(res *result, committed map[string]bool) {
 	all := &res.Changes
 	all.Refs, all.Commits = append(all.Refs, c.found.Refs...), append(all.Commits, c.found.Commits...)
-	all.Callouts, all.Withheld = append(all.Callouts, c.found.Callouts...), append(all.Withheld, c.found.Withheld...)
+	res.CommitCallouts, all.Withheld = append(res.CommitCallouts, c.found.Callouts...), append(all.Withheld, c.found.Withheld...)
 	all.CommitCount += c.found.CommitCount
 	res.Stashed = res.Stashed || c.stashed
 	if len(c.found.Refs) > 0 {
@@ -108,6 +109,7 @@ func (c *commitReader) read(ctx context.Context, nodes [][]node, dir string) err
 		return err
 	}
 	c.chooseMoves(before, after)
+	c.moves.Concluded = c.concluded(c.Repos[c.n], nodes)
 	if len(c.found.Refs) == 0 {
 		return nil
 	}
@@ -186,14 +188,14 @@ func headName(h git.Head) string {
 }
 
 func (c *commitReader) withhold(ref, why string) {
-	c.found.Withheld = append(c.found.Withheld, Note{c.refName(ref), why})
+	c.found.Withheld = append(c.found.Withheld, Note{refLabel(c.label, ref), why})
 }
 
-func (c *commitReader) refName(ref string) string {
-	if c.label == "." {
+func refLabel(repo, ref string) string {
+	if repo == "." {
 		return ref
 	}
-	return ref + " of " + c.label
+	return ref + " of " + repo
 }
 
 // misleading reports whether a new ref would change what a name that the person types means, as a tag called "main"
@@ -233,7 +235,7 @@ func (c *commitReader) checkMoves(ctx context.Context) error {
 			return err
 		}
 		if !forward {
-			c.found.Callouts = append(c.found.Callouts, Note{c.refName(ref.Name), whyRewrite})
+			c.found.Callouts = append(c.found.Callouts, Note{refLabel(c.label, ref.Name), whyRewrite})
 		}
 	}
 	return nil

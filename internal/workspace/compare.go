@@ -83,6 +83,9 @@ func (v *view) compare(ctx context.Context) error {
 		}
 		r := v.add(entry.Rel, old, entry.New)
 		r.Withheld = entry.Refused
+		if old.Type == special {
+			r.Withheld = "a pipe, socket or device of yours is there"
+		}
 		if coveredBy(v.masked, entry.Rel) {
 			r.Withheld = "hidden from the run, so the run can't replace it"
 		}
@@ -135,6 +138,9 @@ func (v *view) addDeletions(dir string) error {
 		old, err := look(v.host, rel)
 		if err != nil {
 			return err
+		}
+		if old.Type == special {
+			continue // a socket or pipe couldn't be brought back
 		}
 		v.add(rel, old, version{})
 		if old.Type == directory {

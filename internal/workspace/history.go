@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -129,6 +130,8 @@ func (c *commitReader) callOutCommitted(ctx context.Context, files []committedFi
 			if target, ok := read(file.after); !ok || !staysInside(file.rel, string(target)) {
 				why = whyLink
 			}
+		case slices.Contains(c.Masked, join(workTree, file.rel)):
+			why = "a commit holds a file that was hidden from the run, and a checkout could replace yours"
 		case why == "" && hasInstallScripts(file.rel):
 			before, okBefore := read(file.before)
 			after, okAfter := read(file.after)

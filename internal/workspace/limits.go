@@ -7,6 +7,7 @@ const (
 	maxEntries   = 3_000_000 // files, folders and deletions in one run
 	maxDepth     = 128       // folders above a file
 	maxPathBytes = 3072
+	maxNameBytes = 255
 	maxFileSize  = 8 << 30
 	maxTotalSize = 64 << 30
 	maxRefs      = 1000 // branches and tags that one run makes or moves in one repository
@@ -21,6 +22,7 @@ const (
 	maxCommits        = 1000      // commits listed for one branch; the rest are counted
 	maxSubject        = 200       // bytes of a commit's subject and author
 	maxCommittedReads = 500       // links and package files read from commits; further ones are called out unread
+	maxListedNotes    = 20        // paths named for one reason in a message; --json has all
 	maxLinkHops       = 40
 	maxDisturbed      = 1000 // names kept of files that changed under the run
 )

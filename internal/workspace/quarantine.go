@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -220,4 +221,23 @@ func (w *Workspace) differsFromSnapshot(n int, entry node) bool {
 	rel := path.Join(snapshotDir, fmt.Sprint(n), entry.Rel)
 	before, err := look(root, rel)
 	return errors.Join(err, before.sum(root, rel)) != nil || !entry.New.holds(root, path.Join(upperDir, fmt.Sprint(n), entry.Rel), before)
+}
+
+// inProgress lists what git keeps while a merge, rebase or the like waits for a conflict to be resolved.
+func inProgress() []string {
+	return []string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply", "sequencer"}
+}
+
+// concluded returns those of git's marks of an unfinished operation that the run removed.
+func (w *Workspace) concluded(r repo, nodes [][]node) []string {
+	n, top, _ := w.locate(r.Dir)
+	inside, _ := under(nodes[n], top)
+	marks := append(inProgress(), "MERGE_MSG", "MERGE_MODE", "REBASE_HEAD", "AUTO_MERGE")
+	var gone []string
+	for _, entry := range inside {
+		if entry.New.Type == absent && slices.Contains(marks, entry.Rel) {
+			gone = append(gone, entry.Rel)
+		}
+	}
+	return gone
 }

@@ -41,3 +41,13 @@ func isOpaque(dir *os.File) bool {
 
 // changeTime is when a file or its attributes last changed. Unlike the modification time, no program can set it.
 func changeTime(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Ctim.Nano() }
+
+// flushFiles makes a folder's files, and all renames on its disk, durable. One call serves any number of files.
+func flushFiles(dir string) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return unix.Syncfs(int(f.Fd()))
+}

@@ -27,3 +27,13 @@ func tryLock(f *os.File) (bool, error) {
 	}
 	return err == nil, err
 }
+
+// takeOwner gives a new file the owner and group of the folder that it is for, as far as we may. That matters when
+// root applies a run to somebody's project, and in a folder that a group shares.
+func takeOwner(file string, folder fs.FileInfo) {
+	if owner := folder.Sys().(*syscall.Stat_t); os.Geteuid() == 0 || folder.Mode()&fs.ModeSetgid != 0 {
+		if os.Lchown(file, int(owner.Uid), int(owner.Gid)) != nil {
+			_ = os.Lchown(file, -1, int(owner.Gid))
+		}
+	}
+}

@@ -31,3 +31,6 @@ func tryLock(f *os.File) (bool, error) {
 	}
 	return err == nil, err
 }
+
+// takeOwner has nothing to do, since a new file inherits the rights of its folder.
+func takeOwner(string, fs.FileInfo) {}

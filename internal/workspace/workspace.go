@@ -78,7 +78,7 @@ const (
 	maskDir       = "mask"     // whiteouts for hidden files
 	pinsDir       = "pins"     // for each repo, hard links to the objects that it had at the start
 	commitsDir    = "commits"  // for each repo, the run's new objects after checking
-	appliesDir    = "applies"  // a numbered folder for each apply and undo
+	appliesDir    = "applies"  // a folder for each apply and undo
 	stagingFile   = "staging"
 	listingFile   = "listing"
 	carriedFile   = "carried"

@@ -1,0 +1,57 @@
+package git
+
+import (
+	"context"
+	"strings"
+)
+
+// Entries maps paths to their lines in the index, as "mode object stage". A path in conflict has several, joined by
+// commas, and a path that isn't in the index has "".
+type Entries map[string]string
+
+// Entries reads the index for the paths that like has.
+func (r Repo) Entries(ctx context.Context, like Entries) (Entries, error) {
+	out, err := r.Output(ctx, "", "ls-files", "--stage", "-z")
+	entries := make(Entries, len(like))
+	for path := range like {
+		entries[path] = ""
+	}
+	for _, line := range Fields(out) {
+		entry, path, _ := strings.Cut(line, "\t")
+		if earlier, wanted := entries[path]; wanted {
+			entries[path] = strings.TrimPrefix(earlier+","+entry, ",")
+		}
+	}
+	return entries, err
+}
+
+// Unlike returns what a commit has for each path at which the index differs from it.
+func (r Repo) Unlike(ctx context.Context, commit string) (Entries, error) {
+	out, err := r.Output(ctx, "", "diff-index", "--cached", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none", "-z", commit, "--")
+	entries := Entries{}
+	for fields := Fields(out); len(fields) >= 2; fields = fields[2:] {
+		entries[fields[1]] = ""
+		if part := strings.Fields(fields[0]); len(part) == 5 && part[0] != ":000000" {
+			entries[fields[1]] = part[0][1:] + " " + part[2] + " 0"
+		}
+	}
+	return entries, err
+}
+
+// SetEntries writes entries to the index in one step.
+func (r Repo) SetEntries(ctx context.Context, entries Entries, format Format) error {
+	none := strings.Repeat("0", 40)
+	if format.Objects == "sha256" {
+		none = strings.Repeat("0", 64)
+	}
+	var removals, additions []string
+	for path, lines := range entries {
+		removals = append(removals, "0 "+none+"\t"+path)
+		for line := range strings.SplitSeq(lines, ",") {
+			if line != "" {
+				additions = append(additions, line+"\t"+path)
+			}
+		}
+	}
+	return r.RunWhole(ctx, Input(append(removals, additions...)), "update-index", "-z", "--index-info")
+}
