@@ -20,6 +20,8 @@ type Env struct {
 	Ledger  *ledger.Ledger
 	Cards   *cards.Store
 	Secrets secret.Store
+	// Watch, if set, starts a process that takes back an apply should this one be killed. Its result releases it.
+	Watch func() (release func())
 }
 
 // cardAction says what answering a card of one kind does.

@@ -59,7 +59,7 @@ func (a *App) Env() (env actions.Env, err error) {
 	if env.Ledger, err = a.Ledger(); err != nil {
 		return env, err
 	}
-	env.Secrets = secret.Store{Dir: env.Paths.State}
+	env.Secrets, env.Watch = secret.Store{Dir: env.Paths.State}, watchApply
 	env.Cards, err = cards.OpenStore(env.Ledger)
 	return env, err
 }

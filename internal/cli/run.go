@@ -108,6 +108,7 @@ func (f *runFlags) complete(app *App, flags *pflag.FlagSet, o *run.Options) (err
 	if err != nil {
 		return err
 	}
+	app.settleApplies(context.Background(), env)
 	o.Paths, o.Ledger, o.Cards, o.Secrets = env.Paths, env.Ledger, env.Cards, env.Secrets
 	if o.Dir, err = os.Getwd(); err != nil {
 		return err
@@ -161,6 +162,11 @@ func startRun(ctx context.Context, app *App, o run.Options, f runFlags) error {
 	if *result.ExitCode != 0 {
 		return exitWith(*result.ExitCode, nil)
 	}
+	if f.apply && result.Changes != nil {
+		if err := applyAfterRun(ctx, app, result.Run, f.quiet); err != nil {
+			return exitWith(run.ExitFailed, err)
+		}
+	}
 	return nil
 }
 
@@ -170,7 +176,7 @@ func summarize(app *App, o run.Options, result run.Result, f runFlags) {
 	next := "curfew report"
 	if result.Changes == nil {
 		parts = append(parts, "it was not sealed")
-	} else if parts = append(parts, result.Changes.Summary()); !result.Changes.Empty() && !f.apply {
+	} else if parts = append(parts, result.Changes.Summary()); !result.Changes.Empty() && (!f.apply || *result.ExitCode != 0) {
 		next = "curfew diff, then curfew apply"
 	}
 	refused, _ := o.Ledger.Totals(ledger.Filter{Run: result.ID, Verdict: ledger.Deny}) // the report shows a failure

@@ -50,7 +50,7 @@ func (s *stager) carryOver(ctx context.Context, earlier *Workspace) error {
 	if earlier == nil {
 		return nil
 	}
-	res := earlier.frozen
+	res := earlier.known
 	// Without commits to build on, the person's present git state serves better than the old snapshot.
 	withGit := len(res.Moves) > 0 || res.Stashed || len(res.Changes.BadCommits) > 0
 	for from, t := range earlier.Trees {

@@ -136,11 +136,11 @@ func (c Changes) filled() *Changes {
 }
 
 func (w *Workspace) result(ctx context.Context) (*result, error) {
-	if w.frozen != nil {
-		return w.frozen, nil
+	if w.known != nil {
+		return w.known, nil
 	}
 	if saved := new(result); load(w.file(changesFile), saved) == nil {
-		w.frozen = saved
+		w.known = saved
 		return saved, nil
 	}
 	running, err := os.OpenFile(w.file(runningFile), os.O_RDWR, 0)
@@ -160,7 +160,8 @@ func (w *Workspace) result(ctx context.Context) (*result, error) {
 		return nil, err
 	}
 	defer func() { _ = discard(scratch) }()
-	return w.examine(ctx, scratch, true)
+	w.known, err = w.examine(ctx, scratch, true) // one look serves all that this process asks
+	return w.known, err
 }
 
 // endedResult is result for what can't be done to a live run.
@@ -183,7 +184,7 @@ func (w *Workspace) freeze(ctx context.Context) (*result, error) {
 	if err := save(w.file(changesFile), res); err != nil {
 		return nil, err
 	}
-	w.frozen = res
+	w.known = res
 	return res, w.settlePins(ctx, res)
 }
 

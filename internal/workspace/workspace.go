@@ -41,7 +41,7 @@ type Workspace struct {
 
 	staging
 	pinning *pinning
-	frozen  *result
+	known   *result
 	running *os.File // locked for as long as the run is live
 }
 
