@@ -44,7 +44,7 @@ var exams []exam
 
 func register(e exam) { exams = append(exams, e) }
 
-// Examine makes every check. If no seal can be made at all, that is the only one.
+// Examine makes every check. If no seal can be made at all, only the hooks are checked besides.
 func Examine(ctx context.Context, o Options) (checks []Check, err error) {
 	if err := os.MkdirAll(o.Paths.State, 0o700); err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func Examine(ctx context.Context, o Options) (checks []Check, err error) {
 		return e(ctx, c)
 	}
 	if checks = conduct(examineSeal); !checks[0].OK {
-		return checks, ctx.Err()
+		return append(checks, conduct(examineHooks)...), ctx.Err() // hooks matter most where there is no seal
 	}
 	all := append([]exam{examineWalls, examineLauncher}, exams...)
 	found := make([][]Check, len(all))

@@ -74,7 +74,7 @@ func (a Agent) entryFault(doc *jsonedit.Doc, g group, program string) error {
 	if (a == Claude || a == Codex) && !doc.Strict() {
 		return fault.New(a.Title()+" can't read settings with comments or trailing commas", "take them out of the file")
 	}
-	if a != Claude && bytes.HasPrefix(doc.Bytes(), []byte("\ufeff")) {
+	if (a == Codex || a == Gemini) && bytes.HasPrefix(doc.Bytes(), []byte("\ufeff")) {
 		return fault.New(a.Title()+" can't read settings that start with a byte order mark", "save the file as plain UTF-8")
 	}
 	return nil
