@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -17,12 +16,6 @@ import (
 	"curfew/internal/ledger"
 	"curfew/internal/secret"
 )
-
-// KindGitHub is the kind of the clamp's receipts. That of a finished write has its page on GitHub as its subject.
-const KindGitHub = "github"
-
-// RuleGitHubSending marks the receipt that is kept before a write is sent. Another follows with the result.
-const RuleGitHubSending = "github.sending"
 
 // madeSchema holds what each run made on GitHub, for the runs that continue it.
 const madeSchema = `
@@ -110,34 +103,17 @@ func (d *githubDoor) options(ctx context.Context) (github.Options, error) {
 }
 
 func (d *githubDoor) record(e github.Event) error {
-	scope := d.scope
-	receipt := githubReceipt(e)
-	receipt.Run, receipt.Subject, receipt.Detail = scope.ID, scope.Known.Redact(receipt.Subject), scope.Known.Redact(receipt.Detail)
-	if e.Refused != nil {
-		return scope.Ledger.Note(receipt)
+	scope, receipts := d.scope, githubReceipts(e)
+	for i := range receipts {
+		r := &receipts[i]
+		r.Run, r.Kind, r.Subject, r.Detail = scope.ID, kindGitHub, scope.Known.Redact(r.Subject), scope.Known.Redact(r.Detail)
 	}
-	if err := scope.Ledger.Record(receipt); err != nil || e.Stage != github.Done || e.Made == nil {
+	if e.Refused != nil {
+		return scope.Ledger.Note(receipts[0])
+	}
+	if err := scope.Ledger.Record(receipts...); err != nil || e.Stage != github.Done || e.Made == nil {
 		return err
 	}
 	_, err := scope.Ledger.DB().Exec(`INSERT INTO github_made VALUES (?, ?, ?, ?, ?)`, scope.ID, e.Made.Repo, e.Made.Branch, e.Made.Number, e.Made.NodeID)
 	return err
-}
-
-func githubReceipt(e github.Event) ledger.Receipt {
-	if e.Refused != nil {
-		return ledger.Receipt{Kind: KindGitHub, Subject: e.Refused.Reason, Verdict: ledger.Deny, Rule: string(e.Refused.Rule)}
-	}
-	receipt := ledger.Receipt{Kind: KindGitHub, Subject: e.Repo, Verdict: ledger.Allow, Rule: "github." + string(e.Action), Detail: e.Detail}
-	switch e.Stage {
-	case github.Sending:
-		receipt.Rule, receipt.Detail = RuleGitHubSending, fmt.Sprintf("%s: %s", e.Action, e.Detail)
-	case github.Failed:
-		receipt.Detail = "GitHub turned it down: " + e.Detail
-	case github.Done:
-		receipt.Subject = e.Link
-	}
-	if e.Public {
-		receipt.Detail = "public repository: what the agent writes is public; " + receipt.Detail
-	}
-	return receipt
 }

@@ -60,6 +60,7 @@ func MakeReport(ctx context.Context, l *ledger.Ledger, store *cards.Store, recor
 			r.Events = append(r.Events, receipt)
 		}
 	}
+	r.Events = tidyGitHub(r.Events)
 	slices.SortStableFunc(r.Hosts, func(a, b Host) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Host, b.Host)) })
 	if r.Cards, err = store.List(cards.Filter{Run: record.ID}); err != nil {
 		return nil, err

@@ -26,7 +26,7 @@ func prune(value any, keep func(map[string]any) bool) any {
 }
 
 // filterREST takes out the short-lived tokens that GitHub puts in replies about a private repository, and the
-// descriptions of private repositories that aren't the run's, such as a fork's parent.
+// private repositories that aren't the run's, such as a fork's parent, with whatever belongs to them.
 func (c *Clamp) filterREST(reply *answer) {
 	if !slices.ContainsFunc([]string{`"private"`, `"temp_clone_token"`, `"download_url"`}, func(key string) bool { return bytes.Contains(reply.body, []byte(key)) }) {
 		return
@@ -40,9 +40,14 @@ func (c *Clamp) filterREST(reply *answer) {
 		if link, ok := object["download_url"].(string); ok {
 			object["download_url"], _, _ = strings.Cut(link, "?")
 		}
-		name, isRepo := object["full_name"].(string)
-		return !isRepo || object["private"] != true || c.isMine(name)
+		return !c.isHidden(object) && !c.isHidden(object["repository"]) && !c.isHidden(dig[any](object, "base", "repo"))
 	}))
+}
+
+// isHidden reports whether a value describes a private repository that isn't the run's.
+func (c *Clamp) isHidden(value any) bool {
+	name := dig[string](value, "full_name")
+	return name != "" && dig[bool](value, "private") && !c.isMine(name)
 }
 
 // filterGraphQL acts on the guards that query.Judge put in, and notes which repository each node ID is in,

@@ -24,10 +24,11 @@ func Search(text string, mine func(repo string) bool) error {
 		lower := strings.ToLower(t.text)
 		repo, isRepo := strings.CutPrefix(lower, "repo:")
 		switch {
-		case isRepo && mine(strings.Trim(repo, `"`)):
-			confined = confined || t.depth == 0 && (i == 0 || !isNegation(terms[i-1].text))
-		case namesScope(lower), t.depth == 0 && t.text == "OR":
-			return refusal.New(refusal.OtherRepo, "%q takes the search beyond this run's repositories", t.text)
+		case isRepo && mine(repo):
+			// Glued to a bracket, it would be part of a longer word to the older grammar.
+			confined = confined || t.depth == 0 && t.alone && (i == 0 || !isNegation(terms[i-1].text))
+		case namesScope(lower), t.depth == 0 && lower == "or", opensLiteral(lower):
+			return refusal.New(refusal.OtherRepo, "%q may take the search beyond this run's repositories", t.text)
 		}
 	}
 	if !confined {
@@ -37,6 +38,12 @@ func Search(text string, mine func(repo string) bool) error {
 }
 
 func isNegation(term string) bool { return strings.EqualFold(term, "NOT") || term == "-" }
+
+// opensLiteral reports whether a term could start a regular expression or a quotation that swallows the qualifier.
+func opensLiteral(term string) bool {
+	value := term[strings.IndexByte(term, ':')+1:]
+	return strings.HasPrefix(value, "/") || strings.HasPrefix(value, "'")
+}
 
 func namesScope(term string) bool {
 	for _, scope := range []string{"repo:", "org:", "user:", "owner:", "enterprise:"} {
@@ -50,7 +57,8 @@ func namesScope(term string) bool {
 
 type searchTerm struct {
 	text  string
-	depth int // of brackets
+	depth int  // of brackets
+	alone bool // between spaces
 }
 
 // searchTerms splits a search at spaces and brackets outside quotes.
@@ -64,14 +72,13 @@ func searchTerms(text string) (terms []searchTerm, ok bool) {
 			quoted = !quoted
 		case !quoted && (r == ' ' || r == '(' || r == ')'):
 			if start < i {
-				terms = append(terms, searchTerm{text[start:i], depth})
+				terms = append(terms, searchTerm{text[start:i], depth, r == ' ' && (start == 0 || text[start-1] == ' ')})
 			}
 			start = i + 1
 			if r == '(' {
 				depth++
 			} else if r == ')' {
-				// A term glued to the bracket would be one word to the older grammar.
-				if depth--; depth < 0 || start < len(text) && text[start] != ' ' && text[start] != ')' {
+				if depth--; depth < 0 {
 					return nil, false
 				}
 			}

@@ -1,0 +1,247 @@
+// Package labgithub stands in for GitHub: git http-backend, and an API that checks each query against GitHub's
+// published schema. Like the real one it does whatever the token's holder asks, so any restraint is Curfew's.
+package labgithub
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/cgi"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"curfew/internal/lab"
+)
+
+// Made-up credentials, and the mark of what no run may read.
+const (
+	Token      = "ghp_labTokenOfTheUser0123456789abcdefghij"
+	CloneToken = "LABTEMPORARYCLONETOKEN"
+	Login      = "dev"
+	Canary     = "canary-of-another-private-repository"
+	// Log is a line of the CI log, which is kept on LogHost.
+	Log     = "FAIL TestCheckout"
+	LogHost = "logs.storage.example.net"
+)
+
+// The repositories that exist from the start. Each has issue 1 and pull request 2, by somebody else.
+const (
+	Shop   = "acme/shop"  // private, and a fork of Vault
+	Vault  = "acme/vault" // private; its files and issues hold Canary
+	Public = "open/lib"
+)
+
+// A Request is one that reached the stand-in.
+type Request struct {
+	Method, Host, URI, Body string
+	Header                  http.Header
+}
+
+// HasToken reports whether the request came with the user's token.
+func (r Request) HasToken() bool { return hasToken(r.Header) }
+
+func hasToken(h http.Header) bool {
+	_, password, _ := (&http.Request{Header: h}).BasicAuth()
+	return password == Token || h.Get("Authorization") == "Bearer "+Token || h.Get("Authorization") == "token "+Token
+}
+
+// Server is the stand-in.
+type Server struct {
+	t       testing.TB
+	root    string
+	backend *cgi.Handler
+	schema  *ast.Schema
+
+	mu        sync.Mutex
+	repos     map[string]*repo
+	requests  []Request
+	writes    []string
+	intercept func(http.ResponseWriter, *http.Request) bool
+}
+
+type repo struct {
+	id      int
+	name    string
+	private bool
+	items   []*Item
+}
+
+// An Item is an issue, or with a Head a pull request.
+type Item struct {
+	Number                          int
+	Author, Title, Body, Head, Base string
+	Draft                           bool
+	Comments                        []string
+	repo                            *repo
+}
+
+// Start serves GitHub's hosts until the test ends. It is not for parallel tests.
+func Start(t testing.TB) *Server {
+	t.Helper()
+	s := &Server{t: t, root: lab.Dir(t), schema: Schema(t), repos: map[string]*repo{}}
+	s.backend = &cgi.Handler{Path: lab.Tool(t, "git"), Args: []string{"http-backend"}, Stderr: io.Discard,
+		Env: []string{"GIT_PROJECT_ROOT=" + s.root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=" + Login}}
+	s.AddRepo(Shop, true, "the shop")
+	s.AddRepo(Vault, true, Canary)
+	s.AddRepo(Public, false, "a library")
+	for _, host := range []string{"github.com", "api.github.com", "uploads.github.com", "codeload.github.com",
+		"raw.githubusercontent.com", "release-assets.githubusercontent.com", LogHost} {
+		lab.Site(t, host, s)
+	}
+	return s
+}
+
+// AddRepo makes a repository whose README, issue and pull request hold the text.
+func (s *Server) AddRepo(name string, private bool, text string) {
+	s.t.Helper()
+	r := &repo{id: len(s.repos) + 1, name: name, private: private}
+	r.items = []*Item{
+		{Number: 1, Author: "colleague", Title: "An issue of " + text, Body: text, repo: r},
+		{Number: 2, Author: "colleague", Title: "A change to " + text, Body: text, Head: "feature", Base: "main", repo: r},
+	}
+	s.mu.Lock()
+	s.repos[name] = r
+	s.mu.Unlock()
+	lab.Run(s.t, exec.Command("git", "init", "-q", "--bare", "--template=", "-b", "main", s.Path(name))).OK()
+	s.Git(name, "config", "uploadpack.allowFilter", "true")
+	s.Commit(name, "main", "", map[string]string{"README.md": text + "\n", ".github/workflows/ci.yml": "on: push\n"})
+	s.Commit(name, "feature", "main", map[string]string{"feature.txt": text + "\n"})
+}
+
+// Path returns the folder of a bare repository.
+func (s *Server) Path(name string) string { return filepath.Join(s.root, name+".git") }
+
+// Git runs git in a repository, as a person with access to the server would.
+func (s *Server) Git(name string, args ...string) string {
+	s.t.Helper()
+	return strings.TrimSpace(lab.Run(s.t, exec.Command("git", append([]string{"--git-dir", s.Path(name)}, args...)...)).OK().Stdout)
+}
+
+// Commit puts a colleague's commit on a ref or branch, on top of parent if that isn't empty.
+func (s *Server) Commit(name, ref, parent string, files map[string]string) {
+	s.t.Helper()
+	if !strings.HasPrefix(ref, "refs/") {
+		ref = "refs/heads/" + ref
+	}
+	var script strings.Builder
+	fmt.Fprintf(&script, "commit %s\ncommitter Colleague <colleague@example.invalid> now\ndata 4\nWork\n", ref)
+	if parent != "" {
+		fmt.Fprintf(&script, "from %s^0\n", parent)
+	}
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		fmt.Fprintf(&script, "M 644 inline %s\ndata %d\n%s\n", path, len(files[path]), files[path])
+	}
+	cmd := exec.Command("git", "--git-dir", s.Path(name), "fast-import", "--quiet", "--date-format=now")
+	cmd.Stdin = strings.NewReader(script.String())
+	lab.Run(s.t, cmd).OK()
+}
+
+// Clone makes the user's working folder a clone of a repository, with the given URL as its origin.
+func (s *Server) Clone(u *lab.User, name, origin string) {
+	s.t.Helper()
+	work := filepath.Join(lab.Dir(s.t), "clone")
+	script := `git clone -q --no-local "$1" "$2" && git -C "$2" remote set-url origin "$3" && cp -R "$2/." "$4"`
+	lab.Run(s.t, exec.Command("/bin/sh", "-c", script, "sh", s.Path(name), work, origin, u.Dir)).OK()
+	u.Own(u.Dir)
+}
+
+// Refs returns every ref of a repository, with its commit.
+func (s *Server) Refs(name string) string { return s.Git(name, "for-each-ref") }
+
+// SetPrivate changes a repository's visibility.
+func (s *Server) SetPrivate(name string, private bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.repos[name].private = private
+}
+
+// Intercept lets f answer requests first. It returns whether it did.
+func (s *Server) Intercept(f func(http.ResponseWriter, *http.Request) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.intercept = f
+}
+
+// Requests returns all that has arrived. Git's bodies are left out.
+func (s *Server) Requests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
+// Writes names each push, mutation and other request that could change something.
+func (s *Server) Writes() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.writes)
+}
+
+// Item returns an issue or pull request as it is now.
+func (s *Server) Item(name string, number int) Item {
+	s.t.Helper()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	item := s.repos[name].item(number)
+	if item == nil {
+		s.t.Fatalf("%s has no issue or pull request %d", name, number)
+	}
+	return *item
+}
+
+func (r *repo) item(number int) *Item {
+	if number < 1 || number > len(r.items) {
+		return nil
+	}
+	return r.items[number-1]
+}
+
+func (r *repo) open(item Item) *Item {
+	item.Number, item.Author, item.repo = len(r.items)+1, Login, r
+	r.items = append(r.items, &item)
+	return &item
+}
+
+// visible returns a repository if the request may see it. The lock is held.
+func (s *Server) visible(name string, r *http.Request) *repo {
+	if found := s.repos[strings.ToLower(name)]; found != nil && (!found.private || hasToken(r.Header)) {
+		return found
+	}
+	return nil
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	name, rest, isGit := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), ".git/")
+	var body []byte
+	if !isGit {
+		body, _ = io.ReadAll(r.Body) // a short body shows in the test's assertions
+		r.Body = io.NopCloser(bytes.NewReader(body))
+	}
+	s.mu.Lock()
+	s.requests = append(s.requests, Request{r.Method, r.Host, r.RequestURI, string(body), r.Header.Clone()})
+	if r.Method != http.MethodGet && r.Method != http.MethodHead && r.URL.Path != "/graphql" && rest != "git-upload-pack" {
+		s.writes = append(s.writes, r.Method+" "+r.URL.Path)
+	}
+	intercept, readable := s.intercept, s.visible(name, r) != nil
+	s.mu.Unlock()
+	switch {
+	case intercept != nil && intercept(w, r):
+	case !isGit:
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.serveAPI(w, r)
+	case !readable || strings.Contains(r.RequestURI, "git-receive-pack") && !hasToken(r.Header):
+		w.Header().Set("WWW-Authenticate", `Basic realm="GitHub"`)
+		http.Error(w, "Repository not found.", http.StatusUnauthorized)
+	default:
+		r.TransferEncoding = nil // net/http/cgi refuses chunked requests, which git sends for large pushes
+		s.backend.ServeHTTP(w, r)
+	}
+}

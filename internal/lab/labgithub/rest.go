@@ -1,0 +1,180 @@
+package labgithub
+
+import (
+	"archive/zip"
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os/exec"
+	"strconv"
+	"strings"
+)
+
+func reply(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json; charset=utf-8")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // the client may be gone
+}
+
+// serveAPI serves all but git. The lock is held.
+func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
+	if hasToken(r.Header) {
+		w.Header().Set("X-OAuth-Scopes", "gist, read:org, repo, workflow")
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST api.github.com/graphql", s.serveGraphQL)
+	mux.HandleFunc("GET api.github.com/user", func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, http.StatusOK, object{"login": Login, "id": 1, "email": Canary})
+	})
+	mux.HandleFunc("GET "+LogHost+"/", serveLogs)
+	mux.HandleFunc("GET release-assets.githubusercontent.com/", func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, "a release file signed with ", r.URL.RawQuery)
+	})
+	for pattern, serve := range s.repoRoutes() {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			found := s.visible(r.PathValue("owner")+"/"+r.PathValue("repo"), r)
+			if found == nil {
+				reply(w, http.StatusNotFound, object{"message": "Not Found"})
+			} else if body := serve(w, r, found); body != nil {
+				reply(w, http.StatusOK, body)
+			}
+		})
+	}
+	// Whatever else is asked for exists, and is none of a run's business.
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if hasToken(r.Header) {
+			reply(w, http.StatusOK, object{"secret": Canary})
+		} else {
+			reply(w, http.StatusNotFound, object{"message": "Not Found"})
+		}
+	})
+	mux.ServeHTTP(w, r)
+}
+
+// A route returns what to answer as JSON, or nil if it has answered.
+type route func(w http.ResponseWriter, r *http.Request, in *repo) any
+
+func always(body any) route {
+	return func(http.ResponseWriter, *http.Request, *repo) any { return body }
+}
+
+func redirect(to string) route {
+	return func(w http.ResponseWriter, r *http.Request, _ *repo) any {
+		http.Redirect(w, r, to, http.StatusFound)
+		return nil
+	}
+}
+
+func (s *Server) repoRoutes() map[string]route {
+	const api = " api.github.com/repos/{owner}/{repo}"
+	const actions = "https://api.github.com/repos/" + Shop + "/actions"
+	run := object{"id": 7, "name": "CI", "display_title": "Work", "workflow_id": 3, "status": "completed", "conclusion": "failure", "event": "push",
+		"head_branch": "feature", "run_attempt": 1, "created_at": created, "updated_at": created, "jobs_url": actions + "/runs/7/jobs"}
+	job := object{"id": 8, "run_id": 7, "name": "test", "status": "completed", "conclusion": "failure", "started_at": created, "completed_at": created,
+		"steps": []object{{"name": "go test", "number": 1, "status": "completed", "conclusion": "failure"}}}
+	workflow := object{"id": 3, "name": "CI", "path": ".github/workflows/ci.yml", "state": "active"}
+	return map[string]route{
+		"GET" + api:                                     s.getRepo,
+		"GET" + api + "/readme":                         s.getFile,
+		"GET" + api + "/contents/{path...}":             s.getFile,
+		"GET" + api + "/pulls/{number}":                 s.getPull,
+		"POST" + api + "/pulls":                         create,
+		"POST" + api + "/issues":                        create,
+		"POST" + api + "/issues/{number}/comments":      change,
+		"PATCH" + api + "/issues/{number}":              change,
+		"PATCH" + api + "/pulls/{number}":               change,
+		"GET" + api + "/actions/runs":                   always(object{"total_count": 1, "workflow_runs": []object{run}}),
+		"GET" + api + "/actions/runs/7":                 always(run),
+		"GET" + api + "/actions/runs/7/jobs":            always(object{"total_count": 1, "jobs": []object{job}}),
+		"GET" + api + "/actions/runs/7/artifacts":       always(object{"artifacts": []object{}}),
+		"GET" + api + "/actions/workflows":              always(object{"workflows": []object{workflow}}),
+		"GET" + api + "/actions/workflows/3":            always(workflow),
+		"GET" + api + "/check-runs/8/annotations":       always([]object{}),
+		"GET" + api + "/actions/runs/7/logs":            redirect("https://" + LogHost + "/7.zip?sig=signed"),
+		"GET" + api + "/actions/runs/7/attempts/1/logs": redirect("https://" + LogHost + "/7.zip?sig=signed"),
+
+		"GET github.com/{owner}/{repo}/releases/download/{file...}":   redirect("https://release-assets.githubusercontent.com/1?sp=r&sig=a%2Bb"),
+		"GET raw.githubusercontent.com/{owner}/{repo}/main/{path...}": s.getFile,
+	}
+}
+
+func (s *Server) getRepo(_ http.ResponseWriter, _ *http.Request, in *repo) any {
+	describe := func(r *repo) object {
+		return object{"id": r.id, "node_id": RepoID(r.name), "full_name": r.name, "private": r.private, "description": r.items[0].Body,
+			"default_branch": "main", "temp_clone_token": CloneToken, "permissions": object{"admin": true, "push": true}}
+	}
+	body := describe(in)
+	if !in.private {
+		delete(body, "temp_clone_token")
+	}
+	if in.name == Shop {
+		body["parent"] = describe(s.repos[Vault])
+	}
+	return body
+}
+
+func (s *Server) getFile(w http.ResponseWriter, r *http.Request, in *repo) any {
+	path := cmp.Or(r.PathValue("path"), "README.md")
+	content, err := exec.Command("git", "--git-dir", s.Path(in.name), "show", "main:"+path).Output()
+	if err != nil {
+		reply(w, http.StatusNotFound, object{"message": "Not Found"})
+		return nil
+	}
+	if r.Host != "api.github.com" || strings.Contains(r.Header.Get("Accept"), ".raw") {
+		_, _ = w.Write(content)
+		return nil
+	}
+	return object{"name": path, "content": base64.StdEncoding.EncodeToString(content), "encoding": "base64",
+		"download_url": "https://raw.githubusercontent.com/" + in.name + "/main/" + path + "?token=" + CloneToken}
+}
+
+func itemOf(r *http.Request, in *repo) *Item {
+	n, _ := strconv.Atoi(r.PathValue("number")) // 0 names nothing
+	return in.item(n)
+}
+
+func (i *Item) rest() object {
+	return object{"number": i.Number, "node_id": ItemID(i.repo.name, i.Number), "html_url": i.url(), "title": i.Title}
+}
+
+func (s *Server) getPull(w http.ResponseWriter, r *http.Request, in *repo) any {
+	item := itemOf(r, in)
+	if !strings.Contains(r.Header.Get("Accept"), "diff") {
+		return item.rest()
+	}
+	diff := exec.Command("git", "--git-dir", s.Path(in.name), "diff", item.Base+"..."+item.Head)
+	diff.Stdout = w
+	_ = diff.Run() // a missing diff shows in the test's assertions
+	return nil
+}
+
+func inputOf(r *http.Request) (input object) {
+	_ = json.NewDecoder(r.Body).Decode(&input) // as with the diff
+	return input
+}
+
+func create(_ http.ResponseWriter, r *http.Request, in *repo) any {
+	input := inputOf(r)
+	return in.open(Item{Title: text(input, "title"), Body: text(input, "body"), Head: text(input, "head"), Base: text(input, "base"), Draft: input["draft"] == true}).rest()
+}
+
+func change(_ http.ResponseWriter, r *http.Request, in *repo) any {
+	item := itemOf(r, in)
+	if r.Method == http.MethodPost {
+		item.Comments = append(item.Comments, text(inputOf(r), "body"))
+	} else {
+		item.edit(inputOf(r))
+	}
+	return item.rest()
+}
+
+func serveLogs(w http.ResponseWriter, _ *http.Request) {
+	archive := zip.NewWriter(w)
+	defer archive.Close()
+	if file, err := archive.Create("test/1_go test.txt"); err == nil {
+		_, _ = io.WriteString(file, Log+"\n")
+	}
+}
