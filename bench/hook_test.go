@@ -1,10 +1,10 @@
 package bench
 
 import (
+	"bytes"
 	"encoding/json"
 	"strings"
 	"testing"
-	"time"
 
 	"curfew/internal/lab"
 )
@@ -25,25 +25,16 @@ func BenchmarkHook(b *testing.B) {
 				"tool_name": "Bash", "tool_input": map[string]string{"command": c.line},
 			})
 			lab.Must(b, err)
-			once := func(name string, args ...string) (lab.Result, time.Duration) {
+			send := func(name string, args ...string) lab.Result {
 				cmd := u.Command(name, args...)
-				cmd.Stdin = strings.NewReader(string(input))
-				start := time.Now()
-				return lab.Run(b, cmd).OK(), time.Since(start)
+				cmd.Stdin = bytes.NewReader(input)
+				return lab.Run(b, cmd).OK()
 			}
-			once("curfew", "hook", "claude")
-			once("cc-safety-net", "hook", "--coding-cli")
-			var ours, theirs time.Duration
-			for b.Loop() {
-				result, took := once("curfew", "hook", "claude")
-				result.Says(c.want)
-				_, peerTook := once("cc-safety-net", "hook", "--coding-cli")
-				ours, theirs = ours+took, theirs+peerTook
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(ours.Seconds()*1000/float64(b.N), "curfew-ms")
-			b.ReportMetric(theirs.Seconds()*1000/float64(b.N), "peer-ms")
-			b.ReportMetric(float64(theirs)/float64(ours), "times-faster")
+			peer := lab.Tool(b, "cc-safety-net")
+			times := inTurn(b, func() { send("curfew", "hook", "claude").Says(c.want) }, func() { send(peer, "hook", "--coding-cli") })
+			b.ReportMetric(milliseconds(times[0]), "curfew-ms")
+			b.ReportMetric(milliseconds(times[1]), "peer-ms")
+			b.ReportMetric(float64(times[1])/float64(times[0]), "times-faster")
 		})
 	}
 }

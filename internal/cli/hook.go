@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -37,22 +38,30 @@ func hookCommand(app *App) *cobra.Command {
 		Example: `  echo '{"tool_name":"Bash","tool_input":{"command":"git push -f"}}' | curfew hook claude`,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			done := make(chan error, 1)
-			go func() { done <- answerHook(app, args[0]) }()
-			var err error
-			select {
-			case err = <-done:
-			case <-time.After(hookPatience):
-				err = fault.New("no verdict in "+hookPatience.String(), "try again; if it lasts, a person should run: curfew doctor")
-			}
-			if err != nil {
-				return exitWith(exitBlock, fmt.Errorf("blocked the call: %w", err))
-			}
-			return nil
+			return exitWith(runHook(app, args[0]), nil)
 		},
 	}
 	cmd.AddCommand(hookInstallCommand(app), peopleOnly(hookUninstallCommand(app)))
 	return cmd
+}
+
+// isHookCall lets Main answer an agent without building the tree of commands, which costs more than the verdict.
+func isHookCall(args []string) bool {
+	return len(args) == 2 && args[0] == "hook" && slices.Contains(hook.Agents(), hook.Agent(args[1]))
+}
+
+// runHook returns the hook's exit code. A panic ends the process with exitBlock as well.
+func runHook(app *App, agent string) int {
+	block := func(err error) int {
+		app.Warn(fault.Hint(fmt.Errorf("blocked the call: %w", err), "try again; if it lasts, a person should run: curfew doctor"))
+		return exitBlock
+	}
+	watchdog := time.AfterFunc(hookPatience, func() { os.Exit(block(errors.New("no verdict in " + hookPatience.String()))) })
+	defer watchdog.Stop()
+	if err := answerHook(app, agent); err != nil {
+		return block(err)
+	}
+	return 0
 }
 
 func answerHook(app *App, name string) error {

@@ -28,6 +28,10 @@ func register(command func(*App) *cobra.Command) { commands = append(commands, c
 // Main runs one command line, and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	app := &App{Stdin: stdin, Stdout: stdout, Stderr: stderr}
+	if isHookCall(args) {
+		defer app.close()
+		return runHook(app, args[1])
+	}
 	root := Root(app)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(context.Background())
