@@ -173,7 +173,9 @@ func TestRevokingStopsADropUnderWay(t *testing.T) {
 	lab.Eventually(t, "the start of the drop", func() bool { return gathered(attic) > 0 })
 	attic.Curfew("mesh", "revoke", "den").OK()
 	attic.AwaitReceipts(mesh.RuleUnpaired, 1)
-	_ = drop.Wait() // Whether it saw the refusal or only the end of the connection.
+	if drop.Wait() == nil {
+		t.Error("the sender wasn't told")
+	}
 	wantTexts(t, attic.Inbox())
 	if gathered(attic) > 0 {
 		t.Error("a revoked peer's part is still stored")

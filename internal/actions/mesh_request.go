@@ -26,7 +26,7 @@ func AskForPeer(env Env, peer mesh.Peer, key, why string, r mesh.Request) error 
 	if err != nil {
 		return err
 	}
-	card, grant, err := run.RequestCard(cfg, env.Paths, peer, why, r)
+	card, grant, err := run.RequestCard(cfg, env.Paths, peer, peer.Name, why, r)
 	if err == nil {
 		_, err = node.Ask(peer, key, card, grant)
 	}
@@ -67,7 +67,7 @@ func grantRequest(ctx context.Context, env Env, c cards.Card) (said string, err 
 	return said, errors.Join(err, tellOutcome(ctx, node, peer, g, outcome))
 }
 
-// runGranted runs what the card showed.
+// runGranted runs what the card showed, and brings its work in as `run --apply` would.
 func runGranted(ctx context.Context, env Env, cfg *config.Config, g run.GrantedRun) (said, outcome string, err error) {
 	result, err := run.Granted(ctx, env.RunOptions(cfg), g)
 	if err != nil {
@@ -76,7 +76,15 @@ func runGranted(ctx context.Context, env Env, cfg *config.Config, g run.GrantedR
 	if result.EndedBy != run.EndedByExit || *result.ExitCode != 0 {
 		return "", "", fmt.Errorf("the agent didn't finish, and nothing was changed; see: curfew report %s", result.ID)
 	}
-	return "The agent has finished.", outcomeDone, nil
+	finished := "The agent has finished. What it said is in " + run.OutputFile(env.Ledger, result.ID)
+	if len(g.RW) == 0 || result.Changes.Empty() {
+		return finished, outcomeDone, nil
+	}
+	applied, card, err := ApplyUnattended(ctx, env, result.Run)
+	if err != nil || card != nil {
+		return finished + "\nSome of its changes need a closer look, on a new card.", outcomeYes, err
+	}
+	return finished + "\nIts changes are in place: " + applied.Summary() + ".", outcomeDone, nil
 }
 
 func tellOutcome(ctx context.Context, node *mesh.Node, peer mesh.Peer, g run.Grant, outcome string) error {

@@ -76,16 +76,15 @@ func listVerbs(ctx context.Context, app *App, client *broker.Client) error {
 }
 
 func doVerb(ctx context.Context, app *App, client *broker.Client, name string, pairs []string) error {
-	values := map[string]string{}
-	for _, pair := range pairs {
-		key, value, ok := strings.Cut(pair, "=")
-		if _, twice := values[key]; !ok || twice {
-			return usageError(fmt.Errorf("%q: give each parameter once, as NAME=VALUE", pair), listVerbsHint)
-		}
-		values[key] = value
+	values, err := namedValues(pairs, listVerbsHint)
+	if err != nil {
+		return err
 	}
 	reply, err := client.Call(ctx, name, values)
 	if errors.Is(err, broker.ErrNoTool) {
+		if card := askForVerb(ctx, client, name, values); card != "" {
+			return fault.New("not run: a woken agent has no verbs, so "+name+" is now card "+card, "after a yes it runs once; don't wait for it")
+		}
 		return fault.New(fmt.Sprintf("there is no verb %q", name), listVerbsHint)
 	}
 	if err != nil {

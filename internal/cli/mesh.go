@@ -53,10 +53,15 @@ func (a *App) openMesh() (*mesh.Node, error) {
 
 // needServe says what can't happen while the background process isn't running.
 func (a *App) needServe(consequence string) {
-	if paths, err := config.Locate(); err == nil && !serve.Running(paths.State) {
+	if !served() {
 		a.Say("curfew serve isn't running here, so %s", consequence)
 		a.Hint("start it now and at every login with: curfew service install")
 	}
+}
+
+func served() bool {
+	paths, err := config.Locate()
+	return err == nil && serve.Running(paths.State)
 }
 
 // houseContract is what ordinary agents are told on a paired machine, and "" on any other.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -79,7 +80,7 @@ func meshSendCommand(app *App) *cobra.Command {
 			if message.Text, err = app.messageText(args[1:]); err != nil {
 				return err
 			}
-			if request.Params, err = namedValues(params); err != nil {
+			if request.Params, err = namedValues(params, "like this: --param unit=plex"); err != nil {
 				return err
 			}
 			if ask || request.Verb+request.Brief != "" || len(params)+len(request.RO)+len(request.RW)+len(request.Allow) > 0 {
@@ -100,12 +101,12 @@ func meshSendCommand(app *App) *cobra.Command {
 	return cmd
 }
 
-func namedValues(pairs []string) (map[string]string, error) {
+func namedValues(pairs []string, hint string) (map[string]string, error) {
 	values := map[string]string{}
 	for _, pair := range pairs {
 		key, value, ok := strings.Cut(pair, "=")
 		if _, twice := values[key]; !ok || twice {
-			return nil, usageError(fmt.Errorf("%q: give each parameter once, as NAME=VALUE", pair), "like this: --param unit=plex")
+			return nil, usageError(fmt.Errorf("%q: give each parameter once, as NAME=VALUE", pair), hint)
 		}
 		values[key] = value
 	}
@@ -200,7 +201,7 @@ func (a *App) postDirectly(ctx context.Context, name string, o mesh.Order, path 
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
-	o.Progress = a.showTransfer()
+	o.Progress, o.Served = a.showTransfer(), served()
 	result, err = node.Send(ctx, peer, o)
 	a.Progress("")
 	if result.Skipped = skipped; err == nil && !result.Delivered {
@@ -217,6 +218,19 @@ func (a *App) showTransfer() mesh.Progress {
 			a.Progress(fmt.Sprintf("%3d%%  %s of %s  %s", done*100/max(l.Size, 1), humanize.Bytes(uint64(done)), humanize.Bytes(uint64(l.Size)), filepath.Base(l.Path)))
 		}
 	}
+}
+
+// askForVerb returns the card that a woken run's call of a verb has become. Any other run's ask takes no verb.
+func askForVerb(ctx context.Context, client *broker.Client, name string, params map[string]string) string {
+	tools, _ := client.Tools(ctx) // Without a list there is nobody to ask.
+	if !slices.ContainsFunc(tools, func(t broker.Listing) bool { return t.Name == "ask" && slices.Contains(t.Parameters, "verb") }) {
+		return ""
+	}
+	reply, err := client.Call(ctx, "ask", run.CardArgs{Text: "May I run " + name + "?", Request: mesh.Request{Verb: name, Params: params}})
+	if asked := dataWith[broker.Asked](reply, "card"); err == nil && asked != nil {
+		return asked.Card
+	}
+	return ""
 }
 
 // lendFiles reads, inside a seal, the files that the broker is asked to send.

@@ -117,6 +117,11 @@ func (n *Node) compareContracts(peer Peer, ours, theirs Contract) error {
 		}
 	}
 	if question != "" {
+		var proposals int
+		if err := n.db.QueryRow(`UPDATE mesh_peers SET told = '', proposals = 1 + proposals * (day = ?1), day = ?1 WHERE key = ?2 RETURNING proposals`,
+			n.Now().Unix()/(24*60*60), peer.Key).Scan(&proposals); err != nil || proposals > maxProposals {
+			return err
+		}
 		if _, err := n.raise(peer, question, contractCard(peer, ours, theirs), Proposal{peer.Key, ours.Hash, theirs.Text}); err != nil {
 			return err
 		}

@@ -5,30 +5,41 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
 	"curfew/internal/ledger"
 )
 
-// deliver sends what waits for peer, oldest first, until none is left, the letter called own has gone, or the peer
-// can't take more for now. The caller holds the peer's lock, and tells its user about own.
-func (n *Node) deliver(ctx context.Context, peer *Peer, own string, progress Progress) error {
+// An attempt is one try at a peer's mail.
+type attempt struct {
+	// own, if set, is the letter whose sender is watching. The attempt ends with it.
+	own      string
+	progress Progress
+	// patience is how long to look for the peer.
+	patience time.Duration
+}
+
+// deliver sends what waits for peer, oldest first, until none is left or the peer can't take more for now.
+// The caller holds the peer's lock.
+func (n *Node) deliver(ctx context.Context, peer *Peer, a attempt) error {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	var l link
 	for {
 		next, err := n.letters(`WHERE rule = '' AND key = ?1 AND (?2 = '' OR seq <= (SELECT seq FROM mesh_outbox WHERE id = ?2))
-			ORDER BY seq LIMIT 1`, peer.Key, own)
+			ORDER BY seq LIMIT 1`, peer.Key, a.own)
 		if err != nil || len(next) == 0 {
 			return err
 		}
 		letter := next[0]
 		if l.Conn == nil {
-			l, err = n.call(ctx, peer)
+			l, err = n.call(ctx, peer, a.patience)
 		}
 		if err == nil {
-			err = n.offer(l, letter, progress)
+			err = n.offer(l, letter, a.progress)
 		}
 		if err == nil {
 			err = errors.Join(n.discard(letter.ID), n.record(letter.run, letter.subject(), ledger.Allow, RulePaired, "delivered"))
@@ -36,7 +47,7 @@ func (n *Node) deliver(ctx context.Context, peer *Peer, own string, progress Pro
 			if l.Conn != nil {
 				l.Close()
 			}
-			l, err = link{}, n.setBack(*peer, letter, err, letter.ID == own)
+			l, err = link{}, n.setBack(*peer, letter, err, letter.ID == a.own)
 		}
 		if err != nil {
 			return err
@@ -85,12 +96,23 @@ func (n *Node) offer(l link, letter Letter, progress Progress) error {
 		return refuse(RuleMalformed, "its answer makes no sense")
 	}
 	if err := n.stream(l, letter, reply.Have, progress); err != nil {
-		return err
+		return lastWords(l, err)
 	}
 	if reply, err = l.answer(); err == nil && !reply.Kept {
 		return refuse(RuleMalformed, "its answer makes no sense")
 	}
 	return err
+}
+
+// lastWords looks for the refusal that a peer sent before it hung up in the middle of a stream.
+func lastWords(l link, cause error) error {
+	if broken, ok := errors.AsType[*net.OpError](cause); !ok || broken.Timeout() {
+		return cause
+	}
+	if reply, err := l.answer(); reply.Refusal != nil {
+		return err
+	}
+	return cause
 }
 
 // stream sends the parcel from an offset on, and then the hash of all of it.

@@ -92,7 +92,7 @@ func (r *race) try(address string) {
 }
 
 // call opens a link to peer, and exchanges hellos. The link closes when ctx ends, so the caller ends ctx.
-func (n *Node) call(ctx context.Context, peer *Peer) (link, error) {
+func (n *Node) call(ctx context.Context, peer *Peer, patience time.Duration) (link, error) {
 	var find Key
 	if n.discovers() {
 		find = peer.Key
@@ -101,7 +101,9 @@ func (n *Node) call(ctx context.Context, peer *Peer) (link, error) {
 	if fixed, ok := n.config.Addresses[peer.Name]; ok {
 		addresses = append([]string{fixed}, addresses...)
 	}
-	l, err := dial(ctx, n.self.clientConfig(peer.Key, knock(string(peer.Key))), addresses, find)
+	looking, stop := context.WithTimeout(ctx, patience)
+	defer stop()
+	l, err := dial(looking, n.self.clientConfig(peer.Key, knock(string(peer.Key))), addresses, find)
 	if err != nil {
 		return link{}, err
 	}
@@ -155,7 +157,7 @@ func (n *Node) Ping(ctx context.Context, name string) (Pong, error) {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	start := time.Now()
-	if _, err := n.call(ctx, &peer); err != nil {
+	if _, err := n.call(ctx, &peer, dialTimeout); err != nil {
 		return Pong{}, explain(peer.Name, err)
 	}
 	return Pong{peer.Name, float64(time.Since(start).Microseconds()) / 1000, peer.ContractDiffers}, nil

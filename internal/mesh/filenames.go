@@ -45,12 +45,12 @@ func safeName(name string, windows bool) string {
 	}
 	name = strings.TrimRight(strings.TrimLeft(name, " "), ". ")
 	stem, _, _ := strings.Cut(strings.ToLower(name), ".")
-	switch {
+	if windows && slices.Contains(strings.Fields(windowsPrograms), strings.ToLower(path.Ext(name))) {
+		name += ".file"
+	}
 	// A prompt that shows the branch runs what a .git folder's config tells it to.
-	case name == "", name[0] == '-', strings.EqualFold(name, ".git"), windows && isDevice(stem):
+	if name == "" || name[0] == '-' || strings.EqualFold(name, ".git") || windows && isDevice(stem) {
 		return "_" + name
-	case windows && slices.Contains(strings.Fields(windowsPrograms), strings.ToLower(path.Ext(name))):
-		return name + ".file"
 	}
 	return name
 }

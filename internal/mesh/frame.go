@@ -20,10 +20,26 @@ func Frame(peer, text string) string {
 // Plain is text as Frame shows it, without the labels.
 func Plain(text string) string { return unlabelled(strings.TrimRight(visible(text), "\n")) }
 
-func unlabelled(text string) string { return lookalike().ReplaceAllString(text, "($1)") }
+// unlabelled goes round again for labels inside labels. Text that nests them deeper than that loses all its brackets.
+func unlabelled(text string) string {
+	for range 3 {
+		if !lookalike().MatchString(text) {
+			return text
+		}
+		text = lookalike().ReplaceAllString(text, "($1)")
+	}
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune(openBrackets, r) {
+			return '('
+		}
+		return r
+	}, text)
+}
+
+const openBrackets, shutBrackets = "[［【〔⟦〚⁅", "]］】〕⟧〛⁆"
 
 var lookalike = sync.OnceValue(func() *regexp.Regexp {
-	const open, shut = `\[［【〔⟦〚⁅`, `\]］】〕⟧〛⁆`
+	const open, shut = `\` + openBrackets, `\` + shutBrackets
 	const inner = `[^` + open + shut + `\n]*`
 	return regexp.MustCompile(`(?i)[` + open + `](` + inner + `(?:[\s\pZ]agent|\bhuman)\b` + inner + `)[` + shut + `]`)
 })
@@ -32,11 +48,13 @@ var lookalike = sync.OnceValue(func() *regexp.Regexp {
 // or a model would act on: controls, direction overrides and invisible letters.
 func visible(text string) string {
 	const nonJoiner, joiner = '\u200c', '\u200d' // Persian and emoji need them.
-	return strings.Map(func(r rune) rune {
+	var last rune
+	return strings.Map(func(r rune) (kept rune) {
+		defer func() { last = max(kept, 0) }()
 		switch {
 		case strings.ContainsRune("\n\r\v\f\u0085\u2028\u2029", r):
 			return '\n'
-		case r == '\t' || r == nonJoiner || r == joiner:
+		case r == '\t' || (r == nonJoiner || r == joiner) && last > unicode.MaxLatin1:
 			return r
 		case unicode.In(r, unicode.Cc, unicode.Cf), r >= 0xE0000 && r <= 0xE0FFF:
 			return -1

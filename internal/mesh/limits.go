@@ -34,6 +34,8 @@ const (
 	maxUnread = 10_000
 	// maxOpenCards bounds the unanswered cards that one peer has caused.
 	maxOpenCards = 50
+	// maxProposals bounds the contract cards that one peer causes in a day.
+	maxProposals = 20
 	// maxStrangers bounds the connections that haven't yet shown a paired key. The oldest gives way.
 	maxStrangers = 128
 	// maxCalls bounds one peer's open connections.
@@ -53,6 +55,7 @@ const (
 	InviteLife = 10 * time.Minute
 
 	dialTimeout      = 4 * time.Second
+	hurriedDial      = 500 * time.Millisecond
 	handshakeTimeout = 10 * time.Second
 	stallTimeout     = 15 * time.Second
 	retryEvery       = 4 * time.Second

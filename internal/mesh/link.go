@@ -94,19 +94,29 @@ func writeFrame(w io.Writer, v any) error {
 }
 
 func readFrame(r io.Reader, v any, limit uint32) error {
+	body, err := readBody(r, limit)
+	if err != nil {
+		return err
+	}
+	return decode(body, v)
+}
+
+func readBody(r io.Reader, limit uint32) ([]byte, error) {
 	var size uint32
 	for size == 0 {
 		if err := binary.Read(r, binary.BigEndian, &size); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if size > limit {
-		return refuse(RuleMalformed, "a frame of %d bytes is over the limit of %d", size, limit)
+		return nil, refuse(RuleMalformed, "a frame of %d bytes is over the limit of %d", size, limit)
 	}
 	body := make([]byte, size)
-	if _, err := io.ReadFull(r, body); err != nil {
-		return err
-	}
+	_, err := io.ReadFull(r, body)
+	return body, err
+}
+
+func decode(body []byte, v any) error {
 	if json.Unmarshal(body, v) != nil {
 		return refuse(RuleMalformed, "a frame is not what the protocol expects; are both machines up to date?")
 	}

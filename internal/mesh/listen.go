@@ -27,6 +27,8 @@ type receiver struct {
 	heardFrom func(Key)
 	mentioned func()
 
+	decoding sync.Mutex
+
 	mu        sync.Mutex
 	strangers []net.Conn
 	callers   map[Key]*caller
@@ -139,19 +141,38 @@ func (r *receiver) converse(ctx context.Context, l link, peer Peer) error {
 		return err
 	}
 	for first := true; ; first = false {
-		var m Mail
-		if err := readFrame(l, &m, maxOffer); err != nil {
-			return err
-		}
-		if !first { // The hello has paid for the first.
+		m, err := r.readOffer(l)
+		if err == nil && !first { // The hello has paid for the first.
 			if err := r.pace(peer, c); err != nil {
 				return err
 			}
 		}
-		if err := r.take(ctx, l, peer.Key, c, m); err != nil {
+		if err == nil {
+			err = r.take(ctx, l, peer.Key, c, m)
+		}
+		if refusal, ok := errors.AsType[*Refusal](err); ok {
+			return errors.Join(err, r.record("", "mail from "+peer.Name, ledger.Deny, refusal.Rule, oneLine(err.Error())))
+		} else if err != nil {
 			return err
 		}
 	}
+}
+
+// readOffer decodes one offer at a time: until it has been checked, one can take many times its size in memory.
+func (r *receiver) readOffer(l link) (m Mail, err error) {
+	body, err := readBody(l, maxOffer)
+	if err != nil {
+		return m, err
+	}
+	r.decoding.Lock()
+	defer r.decoding.Unlock()
+	if err := decode(body, &m); err != nil {
+		return Mail{}, err
+	}
+	if err := m.Check(); err != nil {
+		return Mail{}, err
+	}
+	return m, nil
 }
 
 func (r *receiver) greet(l link, peer *Peer, c *caller) error {

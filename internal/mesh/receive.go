@@ -21,7 +21,7 @@ import (
 // outside the inbox, record the intent, move it in with one rename, raise its card, and record it as kept.
 // After a kill at any step, the next offer goes on from there.
 
-// take receives one piece of mail from the peer with that key.
+// take receives one piece of checked mail from the peer with that key.
 func (r *receiver) take(ctx context.Context, l link, key Key, c *caller, m Mail) error {
 	err := l.busy(func() error {
 		select {
@@ -41,13 +41,10 @@ func (r *receiver) take(ctx context.Context, l link, key Key, c *caller, m Mail)
 	}
 	err = r.receive(l, peer, m)
 	if _, unstorable := errors.AsType[*fs.PathError](err); unstorable {
-		err = errors.Join(refuse(RuleDisk, "its disk is full, or can't be written"), err)
+		err = errors.Join(err, refuse(RuleDisk, "its disk is full, or can't be written"))
 	}
-	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		if m.Kind != Message {
-			err = errors.Join(err, os.RemoveAll(r.partialOf(key)))
-		}
-		return errors.Join(err, r.record("", "mail from "+peer.Name, ledger.Deny, refusal.Rule, oneLine(err.Error())))
+	if _, refused := errors.AsType[*Refusal](err); refused {
+		err = errors.Join(err, os.RemoveAll(r.partialOf(key)))
 	}
 	if err != nil {
 		return err
@@ -56,9 +53,6 @@ func (r *receiver) take(ctx context.Context, l link, key Key, c *caller, m Mail)
 }
 
 func (r *receiver) receive(l link, peer Peer, m Mail) error {
-	if err := m.Check(); err != nil {
-		return err
-	}
 	item := newItem(peer, m, r.Now())
 	var kept bool
 	err := r.db.QueryRow(`SELECT kept FROM mesh_inbox WHERE id = ?`, item.ID).Scan(&kept)

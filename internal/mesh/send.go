@@ -3,6 +3,7 @@ package mesh
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -25,6 +26,8 @@ type Order struct {
 	// Run is the run that sends, for the receipt.
 	Run      string
 	Progress Progress
+	// Served says that the background process runs, so a peer that seems to be away needn't be waited for.
+	Served bool
 }
 
 // Progress is told how much of a letter has been sent or copied. It may be nil.
@@ -68,11 +71,15 @@ func (n *Node) Send(ctx context.Context, peer Peer, o Order) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	patience, stop := context.WithTimeout(ctx, dialTimeout+time.Second)
+	a := attempt{own: id, progress: o.Progress, patience: dialTimeout}
+	if o.Served && peer.Waiting > 0 {
+		a.patience = hurriedDial
+	}
+	patience, stop := context.WithTimeout(ctx, a.patience*5/4)
 	defer stop()
 	trouble := errors.New("earlier mail is still on its way")
 	if ours, _ := lock.TryLockContext(patience, 10*time.Millisecond); ours { // Failing, it is left to whoever has the lock.
-		trouble = n.deliver(ctx, &peer, id, o.Progress)
+		trouble = n.deliver(ctx, &peer, a)
 	}
 	return n.settle(peer, id, trouble, o.Progress)
 }
@@ -87,6 +94,9 @@ func (n *Node) post(peer Peer, o Order) (id string, err error) {
 	}
 	if err := m.Check(); err != nil {
 		return "", err
+	}
+	if offer, _ := json.Marshal(m); len(offer) > maxOffer {
+		return "", fault.Hint(refuse(RuleMalformed, "the names of the files come to over %d MiB", maxOffer>>20), "pack them into an archive")
 	}
 	if peer.Waiting >= maxWaiting {
 		return "", fault.Hint(refuse(RuleOutbox, "the outbox is too full: %d pieces of mail wait for %s", peer.Waiting, peer.Name),

@@ -127,7 +127,7 @@ func (c *courier) trip(ctx context.Context, key Key) {
 	if ours, _ := lock.TryLock(); !ours {
 		return
 	}
-	if peer, err := c.node.PeerByKey(key); err != nil || c.node.deliver(ctx, &peer, "", nil) != nil {
+	if peer, err := c.node.PeerByKey(key); err != nil || c.node.deliver(ctx, &peer, attempt{patience: dialTimeout}) != nil {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.notBefore[key] = time.Now().Add(retryEvery)

@@ -38,16 +38,16 @@ func refuseRequest(format string, args ...any) error {
 	return &mesh.Refusal{Rule: mesh.RuleRequest, Reason: fmt.Sprintf(format, args...)}
 }
 
-// RequestCard turns what a peer asks for into a card and its payload. Curfew writes the effect; the peer's words
-// are only quoted. Its refusals go to the peer, so they tell nothing of the settings.
-func RequestCard(cfg *config.Config, paths config.Paths, peer mesh.Peer, why string, r mesh.Request) (c cards.Card, g Grant, err error) {
+// RequestCard turns what a peer asks for into a card and its payload. Curfew writes the effect; the words of
+// the agent on the machine called author are only quoted. Its refusals go to the peer, so they tell nothing of the settings.
+func RequestCard(cfg *config.Config, paths config.Paths, peer mesh.Peer, author, why string, r mesh.Request) (c cards.Card, g Grant, err error) {
 	if err := r.Check(why); err != nil {
 		return c, g, err
 	}
 	first, _, _ := strings.Cut(strings.TrimSpace(why), "\n")
 	g = Grant{Peer: peer.Key, About: text.Cut(first, 80)}
-	c.Title, _, _ = strings.Cut(mesh.Frame(peer.Name, text.Cut(first, cards.MaxTitle-2*config.MaxMeshName)), "\n")
-	if body := mesh.Frame(peer.Name, why); body != c.Title {
+	c.Title, _, _ = strings.Cut(mesh.Frame(author, text.Cut(first, cards.MaxTitle-2*config.MaxMeshName)), "\n")
+	if body := mesh.Frame(author, why); body != c.Title {
 		c.Body = body
 	}
 	told := " Only whether it was done is passed on to " + peer.Name + "."
@@ -64,7 +64,7 @@ func RequestCard(cfg *config.Config, paths config.Paths, peer mesh.Peer, why str
 			return c, g, err
 		}
 		c.Effect, c.Undoable = g.Run.effect()+told, len(g.Run.Allow) == 0
-		c.Body = strings.TrimSpace(c.Body + "\n\nThe instructions for the new agent:\n" + mesh.Frame(peer.Name, g.Run.Brief))
+		c.Body = strings.TrimSpace(c.Body + "\n\nThe instructions for the new agent:\n" + mesh.Frame(author, g.Run.Brief))
 	default:
 		c.Effect, c.Undoable = "Your yes or no is passed on to "+peer.Name+". Nothing happens on this computer.", true
 	}

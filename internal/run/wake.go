@@ -51,7 +51,7 @@ func Wake(ctx context.Context, o Options, node *mesh.Node, w mesh.Wake) (ledger.
 		return ledger.Run{}, err
 	}
 	contract, message, closing := w.Prompt(node.Name, "the file "+file,
-		fmt.Sprintf("use the tool `reply`, or run `curfew mesh send %s TEXT`", w.From.Name), "raise a card with the tool `ask`, or with `curfew ask TEXT`,")
+		fmt.Sprintf("use the tool `reply`, or run `curfew mesh send %s TEXT`", w.From.Name), "raise a card with the tool `ask`, with `curfew ask TEXT`, or for a named verb with `curfew do VERB NAME=VALUE`,")
 	o.Dir, o.Brief, o.Tools, o.Started = dir, contract, agent.sealedTools, agent.started
 	result, err := runQuietly(ctx, o, contract+"\n"+message+"\n\n"+closing+"\n")
 	return result.Run, err

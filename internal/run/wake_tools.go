@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"sync/atomic"
 
 	"curfew/internal/broker"
@@ -11,10 +12,14 @@ import (
 	"curfew/internal/config"
 	"curfew/internal/mesh"
 	"curfew/internal/mesh/talk"
+	"curfew/internal/text"
 )
 
 // maxWakeCalls is how many replies, and how many cards, one wake may make.
 const maxWakeCalls = 10
+
+// maxQuoted is how many characters of the message a card shows.
+const maxQuoted = 1500
 
 // woken is all that a woken agent can do: reply to the one sender, and raise cards.
 type woken struct {
@@ -75,8 +80,8 @@ func (a *woken) cardTool(name string) tool.Tool {
 			return nil, tool.Refuse(mesh.RuleWake, "a woken agent can raise up to %d cards; stop now", maxWakeCalls)
 		}
 		id, err := a.raise(args)
-		text := fmt.Sprintf("The request is now card %s. No answer comes during this run.", id)
-		return tool.Result{Text: text, Data: broker.Asked{Card: id}, Card: id}, asToolError(err)
+		said := fmt.Sprintf("The request is now card %s. No answer comes during this run.", id)
+		return tool.Result{Text: said, Data: broker.Asked{Card: id}, Card: id}, asToolError(err)
 	})
 	t.Rule = mesh.RuleWake
 	return t
@@ -87,11 +92,11 @@ func (a *woken) raise(args CardArgs) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	card, grant, err := RequestCard(a.config, a.paths, from, args.Text, args.Request)
+	card, grant, err := RequestCard(a.config, a.paths, from, a.node.Name, args.Text, args.Request)
 	if err != nil {
 		return "", err
 	}
-	// The agent's words are labelled as the sender's, whose message is all that it has read.
+	card.Body = strings.TrimSpace(card.Body + "\n\nThe message that woke it:\n" + text.Cut(a.wake.Item.Text, maxQuoted))
 	card.Run, card.From = a.run, "An agent that a message from "+from.Name+" woke, not a person"
 	key, err := json.Marshal(args)
 	if err == nil {

@@ -105,7 +105,10 @@ func (m *meshSettings) changed() (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	before := m.mesh
+	before, now := m.mesh, cfg.Mesh
 	m.read, m.stamp, m.length, m.mesh = true, stamp, length, cfg.Mesh
-	return !reflect.DeepEqual(before, m.mesh), nil
+	if before.Configured() == now.Configured() { // Runs and wakes read these for themselves.
+		before.Peers, before.Wake = now.Peers, now.Wake
+	}
+	return !reflect.DeepEqual(before, now), nil
 }
