@@ -40,10 +40,7 @@ func (r Repo) Unlike(ctx context.Context, commit string) (Entries, error) {
 
 // SetEntries writes entries to the index in one step.
 func (r Repo) SetEntries(ctx context.Context, entries Entries, format Format) error {
-	none := strings.Repeat("0", 40)
-	if format.Objects == "sha256" {
-		none = strings.Repeat("0", 64)
-	}
+	none := strings.Repeat("00", format.hash().Size())
 	var removals, additions []string
 	for path, lines := range entries {
 		removals = append(removals, "0 "+none+"\t"+path)

@@ -1,8 +1,13 @@
 package git
 
 import (
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -70,6 +75,23 @@ func Resolve(base, path string) (string, error) {
 type Format struct {
 	Objects string // extensions.objectFormat
 	Refs    string // extensions.refStorage
+}
+
+func (f Format) hash() hash.Hash {
+	if f.Objects == "sha256" {
+		return sha256.New()
+	}
+	return sha1.New()
+}
+
+// BlobName returns the name that git gives to a file's content.
+func (f Format) BlobName(content io.Reader, size int64) (string, error) {
+	h := f.hash()
+	fmt.Fprintf(h, "blob %d\x00", size)
+	if _, err := io.Copy(h, content); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(h.Sum(nil)), nil
 }
 
 // Init makes an empty repository of our own, which may borrow objects from other folders.

@@ -52,7 +52,7 @@ func (s *stager) carryOver(ctx context.Context, earlier *Workspace) error {
 	}
 	res := earlier.known
 	// Without commits to build on, the person's present git state serves better than the old snapshot.
-	withGit := len(res.Moves) > 0 || res.Stashed || len(res.Changes.BadCommits) > 0
+	withGit := res.restsOnGit()
 	for from, t := range earlier.Trees {
 		to := slices.Index(s.Trees, t)
 		if to < 0 {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -100,15 +99,19 @@ type result struct {
 	Moves          []moves
 	CommitCallouts []Note
 	Wiped          []string // folders of the person's through which nothing shows in the run
-	Stashed        bool
+	Unfinished     bool     // the run left a stash, or a merge or rebase under way
 	Ended          int64
+}
+
+// restsOnGit reports whether the run left work in git, which needs the objects and refs that it started with.
+func (res *result) restsOnGit() bool {
+	return len(res.Moves) > 0 || res.Unfinished || len(res.Changes.BadCommits) > 0
 }
 
 // Finish records what the run changed. Call it once no process of the run is left.
 func (w *Workspace) Finish(ctx context.Context) (*Changes, error) {
 	defer w.running.Close()
-	w.pinning.stop()
-	<-w.pinning.done
+	w.stopBackground()
 	res, err := w.freeze(ctx)
 	if err != nil {
 		return nil, err
@@ -190,14 +193,10 @@ func (w *Workspace) freeze(ctx context.Context) (*result, error) {
 
 // settlePins completes the pins if commits rest on them. Otherwise they would only keep old packs from being freed.
 func (w *Workspace) settlePins(ctx context.Context, res *result) error {
-	if len(res.Moves) == 0 && !res.Stashed && len(res.Changes.BadCommits) == 0 {
+	if !res.restsOnGit() {
 		return discard(w.file(pinsDir))
 	}
-	for n, r := range w.Repos {
-		if !r.Shared {
-			pinLoose(ctx, filepath.Join(r.Common, "objects"), w.part(pinsDir, n))
-		}
-	}
+	w.pinAll(ctx)
 	return nil
 }
 
@@ -248,6 +247,7 @@ func (w *Workspace) examineTree(ctx context.Context, res *result, v *view, g *gu
 	steps := []func() error{
 		func() error { return v.compare(ctx) },
 		func() error { return v.sum(ctx, func(r *record) bool { return r.Old.alike(r.New) }) },
+		func() error { return w.excuseRewrites(ctx, v) },
 		func() error { return w.markIgnored(ctx, v, committed) },
 		func() error { return v.sum(ctx, func(r *record) bool { return !r.Ignored }) },
 	}

@@ -48,10 +48,12 @@ func (m moves) tips() []string {
 func (w *Workspace) examineRepos(ctx context.Context, res *result, nodes [][]node, g *guard, commits string) (map[string]bool, error) {
 	committed := map[string]bool{}
 	for n, r := range w.Repos {
+		concluded, begun := w.marks(r, nodes)
+		res.Unfinished = res.Unfinished || begun
 		if r.Shared || !w.touchesRefs(r, nodes) {
 			continue
 		}
-		reader := &commitReader{Workspace: w, n: n, guard: g, label: w.name(r.WorkTree)}
+		reader := &commitReader{Workspace: w, n: n, guard: g, label: w.name(r.WorkTree), moves: moves{Repo: n, Concluded: concluded}}
 		err := reader.read(ctx, nodes, filepath.Join(commits, strconv.Itoa(n)))
 		switch {
 		case ctx.Err() != nil || isDiskFull(err):
@@ -85,7 +87,7 @@ func (c *commitReader) addTo(res *result, committed map[string]bool) {
 	all.Refs, all.Commits = append(all.Refs, c.found.Refs...), append(all.Commits, c.found.Commits...)
 	res.CommitCallouts, all.Withheld = append(res.CommitCallouts, c.found.Callouts...), append(all.Withheld, c.found.Withheld...)
 	all.CommitCount += c.found.CommitCount
-	res.Stashed = res.Stashed || c.stashed
+	res.Unfinished = res.Unfinished || c.stashed
 	if len(c.found.Refs) > 0 {
 		res.Moves = append(res.Moves, c.moves)
 	}
@@ -109,7 +111,6 @@ func (c *commitReader) read(ctx context.Context, nodes [][]node, dir string) err
 		return err
 	}
 	c.chooseMoves(before, after)
-	c.moves.Concluded = c.concluded(c.Repos[c.n], nodes)
 	if len(c.found.Refs) == 0 {
 		return nil
 	}
@@ -143,7 +144,7 @@ func present(ctx context.Context, r git.Repo, ids []string) ([]string, error) {
 
 // chooseMoves picks what comes out: branches that were made or moved, new tags, and HEAD.
 func (c *commitReader) chooseMoves(before, after gitState) {
-	c.moves = moves{Repo: c.n, HeadFrom: before.head, HeadTo: after.head}
+	c.moves.HeadFrom, c.moves.HeadTo = before.head, after.head
 	for _, name := range slices.Sorted(maps.Keys(before.refs)) {
 		if after.refs[name] == "" && hasAnyPrefix(name, branchPrefix, tagPrefix) {
 			c.withhold(name, "the run deleted it; yours stays")

@@ -38,15 +38,21 @@ type view struct {
 	host, upper *os.Root
 	nodes       []node
 	records     map[string]*record
+	gitDirs     map[string]bool // which may have any name
 	masked      map[string]bool
 	base        *baseline
 }
 
 func (w *Workspace) openView(n int) (*view, error) {
-	v := &view{n: n, path: w.Trees[n].Path, records: map[string]*record{}, masked: map[string]bool{}}
+	v := &view{n: n, path: w.Trees[n].Path, records: map[string]*record{}, masked: map[string]bool{}, gitDirs: map[string]bool{}}
 	for _, abs := range w.Masked {
 		if rel, ok := below(v.path, abs); ok {
 			v.masked[rel] = true
+		}
+	}
+	for _, r := range w.Repos {
+		if rel, ok := below(v.path, r.Common); ok {
+			v.gitDirs[rel] = true
 		}
 	}
 	var err error
@@ -70,7 +76,7 @@ func (v *view) compare(ctx context.Context) error {
 	onHost := map[string]bool{".": true} // real folders: a link is never looked through
 	wiped := map[string]bool{}
 	for _, entry := range v.nodes {
-		if inGitFolder(entry.Rel) {
+		if inGitFolder(entry.Rel) || coveredBy(v.gitDirs, entry.Rel) {
 			continue
 		}
 		var old version
@@ -131,7 +137,7 @@ func (v *view) addDeletions(dir string) error {
 		if v.records[rel] != nil {
 			continue
 		}
-		if inGitFolder(entry.Name()) || v.masked[rel] || v.unseen(join(v.path, rel)) {
+		if inGitFolder(entry.Name()) || v.gitDirs[rel] || v.masked[rel] || v.unseen(join(v.path, rel)) {
 			v.records[dir].Leaf = false
 			continue
 		}

@@ -163,7 +163,7 @@ func (p *gitPlanner) plan(ctx context.Context) error {
 func (p *gitPlanner) headObstacle(ctx context.Context, obstacles map[string]string) string {
 	from, to := p.moves.HeadFrom, p.moves.HeadTo
 	for _, mark := range inProgress() {
-		if info, err := os.Lstat(filepath.Join(p.host.Dir, mark)); err == nil && (changeTime(info) > p.Started || !slices.Contains(p.moves.Concluded, mark)) {
+		if info, err := os.Lstat(filepath.Join(p.host.Dir, mark)); err == nil && (info.ModTime().UnixNano() > p.Started || !slices.Contains(p.moves.Concluded, mark)) {
 			return "a merge or rebase is under way"
 		}
 	}

@@ -127,8 +127,10 @@ func obeyedParent(name string) bool {
 // and its data for one, and obeys its configuration as soon as a shell prompt looks inside.
 func (g *guard) withhold(v *view) {
 	blocked := map[string]string{}
-	if inGitFolder(filepath.ToSlash(v.path)) {
-		blocked["."] = whyGitFolder
+	for dir := filepath.Dir(v.path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if looksLikeRepository(func(name string) bool { return exists(filepath.Join(dir, name)) }) {
+			blocked["."] = whyGitFolder // as with --rw on another repository's hooks
+		}
 	}
 	repositories := v.repositories()
 	for _, r := range v.sorted() {
@@ -136,7 +138,7 @@ func (g *guard) withhold(v *view) {
 		why := blocked[parent]
 		switch {
 		case why != "":
-		case repositories[parent] && isRepositoryPart(path.Base(r.Rel)):
+		case repositories[parent] == existing || repositories[parent] == forming && isRepositoryPart(path.Base(r.Rel)):
 			why = whyGitFolder
 		case g.isConfig(join(v.path, r.Rel), r.New.Type == symlink):
 			why = whyGitConfig
@@ -155,23 +157,33 @@ func isRepositoryPart(name string) bool {
 	return false
 }
 
-// repositories finds the folders that git could take for one, with any mix of the person's files and the run's.
-func (v *view) repositories() map[string]bool {
+// How a folder comes to be a repository.
+const (
+	forming  = 1 + iota // with the run's files, or a mix of the run's and the person's
+	existing            // it is one of the person's already
+)
+
+// repositories finds the folders that git could take for one.
+func (v *view) repositories() map[string]int {
 	written := map[string]bool{}
 	for _, r := range v.records {
 		if name := path.Base(r.Rel); r.New.Type != absent && isRepositoryPart(name) {
 			written[path.Join(foldPath(path.Dir(r.Rel)), fold(name))] = true
 		}
 	}
-	found := map[string]bool{}
+	found := map[string]int{}
 	for _, r := range v.records {
 		dir := path.Dir(r.Rel)
-		if _, done := found[dir]; done || !isRepositoryPart(path.Base(r.Rel)) {
+		if _, done := found[dir]; done {
 			continue
 		}
-		found[dir] = looksLikeRepository(func(name string) bool {
-			return written[path.Join(foldPath(dir), fold(name))] || exists(join(v.path, path.Join(dir, name)))
-		})
+		found[dir] = 0
+		theirs := func(name string) bool { return exists(join(v.path, path.Join(dir, name))) }
+		if looksLikeRepository(theirs) {
+			found[dir] = existing
+		} else if looksLikeRepository(func(name string) bool { return written[path.Join(foldPath(dir), fold(name))] || theirs(name) }) {
+			found[dir] = forming
+		}
 	}
 	return found
 }

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"curfew/internal/git"
 )
@@ -81,31 +80,13 @@ func linkAll(ctx context.Context, from, to string) {
 	}
 }
 
-// pinning links loose objects while the run goes on: there can be thousands, and the start mustn't wait for them.
-type pinning struct {
-	stop context.CancelFunc
-	done chan struct{}
-}
-
-// pinDelay spares the shortest runs the work.
-const pinDelay = 20 * time.Millisecond
-
-func (w *Workspace) pinLooseObjects() *pinning {
-	ctx, stop := context.WithCancel(context.Background())
-	p := &pinning{stop: stop, done: make(chan struct{})}
-	go func() {
-		defer close(p.done)
-		select {
-		case <-ctx.Done():
-		case <-time.After(pinDelay):
+// pinAll links the loose objects too, of which there can be thousands.
+func (w *Workspace) pinAll(ctx context.Context) {
+	for n, r := range w.Repos {
+		if !r.Shared {
+			pinLoose(ctx, filepath.Join(r.Common, "objects"), w.part(pinsDir, n))
 		}
-		for n, r := range w.Repos {
-			if !r.Shared {
-				pinLoose(ctx, filepath.Join(r.Common, "objects"), w.part(pinsDir, n))
-			}
-		}
-	}()
-	return p
+	}
 }
 
 func pinLoose(ctx context.Context, objects, pins string) {

@@ -8,8 +8,8 @@ import (
 	"os"
 	"strings"
 
+	"github.com/aymanbagabas/go-udiff"
 	"github.com/dustin/go-humanize"
-	"github.com/rogpeppe/go-internal/diff"
 
 	"curfew/internal/git"
 	"curfew/internal/text"
@@ -110,8 +110,7 @@ func render(name string, old, now version, before, after []byte) string {
 	case bytes.IndexByte(before, 0) >= 0 || bytes.IndexByte(after, 0) >= 0:
 		return header + "Binary files " + sizes
 	}
-	_, hunks, _ := bytes.Cut(diff.Diff(from, before, to, after), []byte("\n"))
-	return header + string(hunks)
+	return header + udiff.Unified(from, to, string(before), string(after))
 }
 
 // ShowCommits writes each of the run's commits with its own patch, oldest first. That can differ from the files that

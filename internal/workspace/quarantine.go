@@ -196,13 +196,11 @@ func isObjectFile(rel string) bool {
 func (w *Workspace) gitNotes(n int, nodes []node) []Note {
 	var notes []Note
 	for _, entry := range nodes {
-		if entry.New.Type == absent || !w.Trees[n].GitOnly && !inGitFolder(entry.Rel) {
-			continue
-		}
 		abs, name, parent := join(w.Trees[n].Path, entry.Rel), path.Base(entry.Rel), path.Dir(entry.Rel)
 		known := w.inKnownGitFolder(abs)
 		switch {
-		case !known && !inGitFolder(parent):
+		case entry.New.Type == absent:
+		case !known && inGitFolder(name) && !inGitFolder(parent):
 			notes = append(notes, Note{w.name(abs), whyGitFolder})
 		case known && entry.New.Type != directory && (path.Base(parent) == "hooks" || name == "config" || name == "config.worktree") &&
 			!strings.HasSuffix(name, ".sample") && !strings.Contains("/"+parent+"/", "/refs/") && w.differsFromSnapshot(n, entry):
@@ -228,16 +226,16 @@ func inProgress() []string {
 	return []string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply", "sequencer"}
 }
 
-// concluded returns those of git's marks of an unfinished operation that the run removed.
-func (w *Workspace) concluded(r repo, nodes [][]node) []string {
+// marks returns those of git's marks of an unfinished operation that the run removed, and whether it left one.
+func (w *Workspace) marks(r repo, nodes [][]node) (gone []string, left bool) {
 	n, top, _ := w.locate(r.Dir)
 	inside, _ := under(nodes[n], top)
 	marks := append(inProgress(), "MERGE_MSG", "MERGE_MODE", "REBASE_HEAD", "AUTO_MERGE")
-	var gone []string
 	for _, entry := range inside {
 		if entry.New.Type == absent && slices.Contains(marks, entry.Rel) {
 			gone = append(gone, entry.Rel)
 		}
+		left = left || entry.New.Type != absent && slices.Contains(inProgress(), entry.Rel)
 	}
-	return gone
+	return gone, left
 }

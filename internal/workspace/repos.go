@@ -65,10 +65,10 @@ func (s *stager) configOf(ctx context.Context, common string) (git.Config, error
 // archive could show the agent any repository on the machine.
 func checkOwner(layout git.Layout, config git.Config) error {
 	if layout.Dir == layout.Common {
-		if workTree := config.Get("core.worktree"); workTree != "" {
-			if owner, _ := git.Resolve(layout.Dir, workTree); owner == layout.WorkTree {
-				return nil
-			}
+		workTree := config.Get("core.worktree")
+		unclaimed := workTree == "" && config.Get("core.bare") == "false" && filepath.Base(layout.Dir) != ".git" // --separate-git-dir
+		if owner, _ := git.Resolve(layout.Dir, workTree); unclaimed || owner == layout.WorkTree {
+			return nil
 		}
 	} else if _, inside := below(layout.Common, layout.Dir); inside {
 		if owner, _ := git.Pointer(filepath.Join(layout.Dir, "gitdir"), ""); owner == filepath.Join(layout.WorkTree, ".git") {

@@ -26,6 +26,7 @@ func (f folder) names() []string { return strings.Split(f.Names, "/")[:strings.C
 type scan struct {
 	project string
 	hide    patterns
+	roots   map[string]bool // the folders that the person named, each of which is searched whatever it lies in
 	group   errgroup.Group
 
 	mu        sync.Mutex
@@ -36,18 +37,16 @@ type scan struct {
 	checkouts []string // folders that hold a .git
 }
 
-func scanTrees(ctx context.Context, project string, trees []tree, hide patterns) (*scan, error) {
-	s := &scan{project: project, hide: hide, listing: listing{}}
+func scanTrees(ctx context.Context, project string, roots []string, hide patterns) (*scan, error) {
+	s := &scan{project: project, hide: hide, roots: setOf(roots), listing: listing{}}
 	s.group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, t := range trees {
-		if !t.GitOnly {
-			s.group.Go(func() error { return s.visit(ctx, t.Path, true) })
-		}
+	for root := range s.roots {
+		s.group.Go(func() error { return s.visit(ctx, root) })
 	}
 	return s, s.group.Wait()
 }
 
-func (s *scan) visit(ctx context.Context, dir string, top bool) error {
+func (s *scan) visit(ctx context.Context, dir string) error {
 	id, entries, err := readFolder(dir)
 	if err != nil {
 		if os.IsPermission(err) || os.IsNotExist(err) {
@@ -55,16 +54,11 @@ func (s *scan) visit(ctx context.Context, dir string, top bool) error {
 		}
 		return err
 	}
-	for _, entry := range entries {
-		if !top && marksDependencies(entry.Name()) && dir != s.project {
-			return nil
-		}
-	}
 	for _, sub := range s.note(dir, id, entries) {
-		if s.group.TryGo(func() error { return s.visit(ctx, sub, false) }) {
+		if s.group.TryGo(func() error { return s.visit(ctx, sub) }) {
 			continue
 		}
-		if err := s.visit(ctx, sub, false); err != nil {
+		if err := s.visit(ctx, sub); err != nil {
 			return err
 		}
 	}
@@ -86,8 +80,8 @@ func (s *scan) note(dir string, id uint64, entries []os.DirEntry) (subfolders []
 		case s.matchesHide(dir, name):
 			matched = append(matched, filepath.Join(dir, name))
 		case entry.IsDir():
-			if !isDependencyFolder(name) {
-				subfolders = append(subfolders, filepath.Join(dir, name))
+			if sub := filepath.Join(dir, name); !s.roots[sub] && !isDependencyFolder(sub) {
+				subfolders = append(subfolders, sub)
 			}
 		case isSecret(parent, name):
 			secrets = append(secrets, filepath.Join(dir, name))

@@ -60,18 +60,17 @@ func hasAnyPrefix(s string, prefixes ...string) bool {
 	return false
 }
 
-// isDependencyFolder reports whether a folder's name says that it holds other people's code. Their test keys and
+// isDependencyFolder reports whether a folder holds other people's code. Their test keys and
 // certificate bundles are no secrets, and builds need them.
-func isDependencyFolder(name string) bool {
-	switch name {
+func isDependencyFolder(dir string) bool {
+	switch filepath.Base(dir) {
+	case "target":
+		return exists(filepath.Join(dir, "CACHEDIR.TAG")) // Cargo's
 	case "node_modules", "bower_components", ".pnpm-store", "vendor", "site-packages", "__pycache__", ".tox", "Pods":
 		return true
 	}
 	return false
 }
-
-// marksDependencies reports whether a file's name says the same of its folder: a Python environment or a build cache.
-func marksDependencies(name string) bool { return name == "pyvenv.cfg" || name == "CACHEDIR.TAG" }
 
 // patterns are project paths from seal.hide or --show. One with a wildcard and no slash matches at any depth.
 type patterns struct {

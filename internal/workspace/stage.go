@@ -26,6 +26,7 @@ type Options struct {
 // stager holds what is needed only while a workspace is made.
 type stager struct {
 	*Workspace
+	roots      []string // the project and each --rw folder
 	hide, show patterns
 	configs    map[string]git.Config // by common git folder
 	copied     map[string]bool       // git folders that have their snapshot
@@ -62,12 +63,12 @@ func Stage(ctx context.Context, o Options) (*Workspace, error) {
 		return nil, err
 	}
 	w.nameHidden()
-	w.pinning = w.pinLooseObjects()
+	w.stopBackground = w.startBackground()
 	return w, nil
 }
 
 func (s *stager) chooseTrees(ctx context.Context, o Options) error {
-	roots := []string{s.Project}
+	s.roots = []string{s.Project}
 	for _, path := range o.RW {
 		abs, err := realPath(path)
 		if err != nil {
@@ -76,15 +77,15 @@ func (s *stager) chooseTrees(ctx context.Context, o Options) error {
 		if info, err := os.Stat(abs); err != nil || !info.IsDir() {
 			return fault.New(fmt.Sprintf("can't stage %s: it is not a folder", path), "give --rw the folder that holds it")
 		}
-		roots = append(roots, abs)
+		s.roots = append(s.roots, abs)
 	}
-	for _, root := range outermost(slices.Clone(roots)) {
+	for _, root := range outermost(slices.Clone(s.roots)) {
 		s.Trees = append(s.Trees, tree{Path: root})
 	}
 	if layout, err := git.Locate(s.Project); err == nil && o.Project.config != nil {
 		s.configs[layout.Common] = o.Project.config
 	}
-	for _, root := range roots {
+	for _, root := range s.roots {
 		if err := s.addRepo(ctx, root, true); err != nil {
 			return err
 		}
@@ -113,7 +114,7 @@ func (w *Workspace) begin() error {
 }
 
 func (s *stager) build(ctx context.Context, earlier *Workspace) error {
-	found, err := scanTrees(ctx, s.Project, s.Trees, s.hide)
+	found, err := scanTrees(ctx, s.Project, s.roots, s.hide)
 	if err != nil {
 		return err
 	}

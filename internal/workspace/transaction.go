@@ -136,7 +136,7 @@ func (t *transaction) prepare(ctx context.Context, source func(tree int) string)
 func (t *transaction) prepareStep(s *step, from *os.Root, file string) error {
 	switch {
 	case s.Whole && s.New.Type == directory:
-		return os.CopyFS(file, os.DirFS(join(from.Name(), s.Source)))
+		return copyExactly(join(from.Name(), s.Source), file)
 	case s.New.Type == directory:
 		return errors.Join(os.Mkdir(file, 0o700), os.Chmod(file, s.New.Mode|0o700))
 	case s.New.Type == symlink:
@@ -286,6 +286,7 @@ func copyExactly(from, to string) error {
 				return err
 			}
 		}
+		return os.Chtimes(to, time.Time{}, info.ModTime())
 	}
 	return nil
 }

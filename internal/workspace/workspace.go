@@ -40,9 +40,9 @@ type Workspace struct {
 	Hidden   []string  // what the agent can't see, named as in Change.Path
 
 	staging
-	pinning *pinning
-	known   *result
-	running *os.File // locked for as long as the run is live
+	stopBackground func()
+	known          *result
+	running        *os.File // locked for as long as the run is live
 }
 
 // staging is what Stage decided, as it is saved. Paths below are absolute, with the host's separator.
@@ -84,6 +84,7 @@ const (
 	carriedFile   = "carried"
 	changesFile   = "changes"
 	disturbedFile = "disturbed"
+	dirtyFile     = "dirty"
 	runningFile   = "running"
 )
 
