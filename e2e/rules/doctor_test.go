@@ -57,4 +57,5 @@ func TestInsideASeal(t *testing.T) {
 	}
 	u.Curfew("runs").OK()
 	u.Curfew("report").OK()
+	u.Curfew("diff").Exits(1).Says("purged")
 }

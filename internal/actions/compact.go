@@ -22,13 +22,13 @@ const KindCompact = "compact"
 
 func init() { undoActions[KindCompact] = undoCompact }
 
-// Rewrite is one settings file's change. Old is nil if there was no file.
-type Rewrite struct {
+// Replacement is one settings file's change. Old is nil if there was no file.
+type Replacement struct {
 	Path     string
 	Old, New []byte
 }
 
-// rewritten is a Rewrite in the ledger. The old content may hold secrets, so it is kept in a file that purge can destroy.
+// rewritten is a Replacement in the ledger. The old content may hold secrets, so it is kept in a file that purge can destroy.
 type rewritten struct {
 	Path    string
 	Existed bool
@@ -41,7 +41,7 @@ func KeptDir(l *ledger.Ledger, change string) string {
 }
 
 // Compact keeps each old file, records the change, and only then writes the new ones, in order.
-func Compact(env Env, project, title string, rewrites []Rewrite) (ledger.Change, error) {
+func Compact(env Env, project, title string, rewrites []Replacement) (ledger.Change, error) {
 	change := ledger.Change{ID: ledger.NewID(), Kind: KindCompact, Project: project, Title: title}
 	var records []rewritten
 	for i, r := range rewrites {

@@ -1,6 +1,7 @@
 package actions
 
 import (
+	"context"
 	"errors"
 	"os"
 	"slices"
@@ -46,7 +47,13 @@ func PlanPurge(env Env, run string, before time.Time) ([]Doomed, error) {
 }
 
 // Purge destroys what a person has seen and agreed to. It goes on past a failure.
-func Purge(env Env, doomed []Doomed, progress func(Doomed)) (err error) {
+func Purge(ctx context.Context, env Env, doomed []Doomed, progress func(Doomed)) (err error) {
+	// An apply that a kill interrupted needs its journal, which is in its run's folder, to put the project right.
+	if slices.ContainsFunc(doomed, func(d Doomed) bool { return d.Kind == "run" }) {
+		if _, err := SettleApplies(ctx, env); err != nil {
+			return err
+		}
+	}
 	var items []trash.Item
 	for _, d := range doomed {
 		progress(d)

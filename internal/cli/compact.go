@@ -112,7 +112,7 @@ func misspeltKey(doc *jsonedit.Doc) error {
 }
 
 // with returns the change that gives the file these lists. A list that is as it was isn't touched.
-func (f permissionsFile) with(lists compact.Lists) (actions.Rewrite, error) {
+func (f permissionsFile) with(lists compact.Lists) (actions.Replacement, error) {
 	for _, l := range []struct {
 		name     string
 		old, new []string
@@ -121,10 +121,10 @@ func (f permissionsFile) with(lists compact.Lists) (actions.Rewrite, error) {
 			continue
 		}
 		if err := f.doc.Set(l.new, "permissions", l.name); err != nil {
-			return actions.Rewrite{}, fmt.Errorf("%s: %w", f.path, err)
+			return actions.Replacement{}, fmt.Errorf("%s: %w", f.path, err)
 		}
 	}
-	return actions.Rewrite{Path: f.path, Old: f.data, New: f.doc.Bytes()}, nil
+	return actions.Replacement{Path: f.path, Old: f.data, New: f.doc.Bytes()}, nil
 }
 
 func writeCompaction(app *App, file permissionsFile, result compact.Result, userFile string) error {
@@ -132,7 +132,7 @@ func writeCompaction(app *App, file permissionsFile, result compact.Result, user
 	if err != nil {
 		return err
 	}
-	if rewrites = slices.DeleteFunc(rewrites, func(r actions.Rewrite) bool { return bytes.Equal(r.Old, r.New) }); len(rewrites) == 0 {
+	if rewrites = slices.DeleteFunc(rewrites, func(r actions.Replacement) bool { return bytes.Equal(r.Old, r.New) }); len(rewrites) == 0 {
 		app.Say("%s is compact already", file.path)
 		return nil
 	}
@@ -156,10 +156,10 @@ func writeCompaction(app *App, file permissionsFile, result compact.Result, user
 }
 
 // plannedRewrites puts the result in the file itself, or else in userFile. That comes first, so a kill loses no rule.
-func plannedRewrites(file permissionsFile, result compact.Result, userFile string) ([]actions.Rewrite, error) {
+func plannedRewrites(file permissionsFile, result compact.Result, userFile string) ([]actions.Replacement, error) {
 	if userFile == "" {
 		own, err := file.with(result.Lists)
-		return []actions.Rewrite{own}, err
+		return []actions.Replacement{own}, err
 	}
 	user, err := readPermissions(userFile)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -185,7 +185,7 @@ func plannedRewrites(file permissionsFile, result compact.Result, userFile strin
 		Allow: compact.Union(user.lists.Allow, moved), Ask: compact.Union(user.lists.Ask, ride.Ask), Deny: compact.Union(user.lists.Deny, ride.Deny),
 	})
 	own, err := file.with(compact.Lists{Allow: stay, Ask: file.lists.Ask, Deny: file.lists.Deny})
-	return []actions.Rewrite{users, own}, errors.Join(usersErr, err)
+	return []actions.Replacement{users, own}, errors.Join(usersErr, err)
 }
 
 func showCompaction(app *App, r compact.Result) (err error) {

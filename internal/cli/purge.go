@@ -25,7 +25,7 @@ func purgeCommand(app *App) *cobra.Command {
 			"With RUN, only that run. It needs a person at a terminal, and leaves all else in the desktop's trash.",
 		Example: "  curfew purge --older-than 30d\n  curfew purge --dry-run",
 		Args:    cobra.MaximumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			if !dryRun && !app.AtTerminal() {
 				return fault.New("purge needs a person at a terminal", "run it yourself; to only see what it would destroy, add --dry-run")
 			}
@@ -44,7 +44,7 @@ func purgeCommand(app *App) *cobra.Command {
 			if !app.Confirm("Destroy " + total + " for good? This can't be undone.") {
 				return fault.New("nothing was destroyed", "answer y to destroy what is listed")
 			}
-			err = actions.Purge(env, doomed, func(d actions.Doomed) { app.Progress("destroying " + d.Name) })
+			err = actions.Purge(cmd.Context(), env, doomed, func(d actions.Doomed) { app.Progress("destroying " + d.Name) })
 			if app.Progress(""); err == nil {
 				app.Say("destroyed %s", total)
 			}
