@@ -65,7 +65,7 @@ func Brief(s Situation) string {
 	return b.String()
 }
 
-// listed names the first few of a list on one safe line.
+// listed names the first few of a list on one safe line. Outside backticks, agents take "@name" for a file to import.
 func listed(all []string, none string) string {
 	const most = 12
 	switch {
@@ -74,5 +74,5 @@ func listed(all []string, none string) string {
 	case len(all) > most:
 		return fmt.Sprintf("%s and %d more", listed(all[:most], none), len(all)-most)
 	}
-	return text.Line(strings.Join(all, ", "))
+	return "`" + text.Line(strings.Join(all, "`, `")) + "`"
 }
