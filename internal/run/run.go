@@ -117,6 +117,11 @@ func (r *running) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if early, ok := backend.(seal.Preparer); ok {
+		var discard func()
+		backend, discard = early.Prepare(sealLimits(cfg.Bounds))
+		defer discard()
+	}
 	spec, err := hostSpec(scope)
 	if err != nil {
 		return err

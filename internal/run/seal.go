@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"curfew/internal/config"
 	"curfew/internal/fault"
 	"curfew/internal/seal"
 	"curfew/internal/seal/host"
@@ -23,16 +24,20 @@ func sealBackend(name string) (seal.Backend, error) {
 	return nil, fault.New("this build has no "+name+" back end", "use --backend native")
 }
 
+func sealLimits(bounds config.Bounds) seal.Limits {
+	return seal.Limits{Memory: int64(bounds.Memory), Processes: bounds.Processes, Disk: int64(bounds.Disk)}
+}
+
 // hostSpec returns the part of a Spec that comes from this machine and the settings. It refuses a project or a path
 // that no seal may show, and leaves the real paths in the scope's Seal.RO and Seal.RW. It creates nothing.
 func hostSpec(scope *Scope) (seal.Spec, error) {
-	settings, bounds := &scope.Config.Seal, scope.Config.Bounds
+	settings := &scope.Config.Seal
 	machine := &host.Machine{
 		Env: os.Environ(), Home: scope.Paths.Home, State: scope.Paths.State, ConfigFile: scope.Paths.ConfigFile, Project: scope.Project,
 	}
 	spec := seal.Spec{
 		ID: scope.ID, Scratch: filepath.Join(scope.Dir, "seal"), Image: settings.Image, Home: scope.Paths.Home,
-		Limits: seal.Limits{Memory: int64(bounds.Memory), Processes: bounds.Processes, Disk: int64(bounds.Disk)},
+		Limits: sealLimits(scope.Config.Bounds),
 	}
 	asked, err := machine.AskedEnv(settings.Env)
 	if err != nil || settings.Backend == "none" {

@@ -32,6 +32,13 @@ type Backend interface {
 	Start(ctx context.Context, spec Spec) (Seal, error)
 }
 
+// A Preparer is a Backend that can do part of Start before the Spec is known.
+type Preparer interface {
+	// Prepare returns at once, with a Backend for the next Start. Discard frees
+	// what that has not used.
+	Prepare(limits Limits) (ready Backend, discard func())
+}
+
 // A Seal is a running command with all that it started. Everything in it dies
 // when the command ends, and when the calling process does, even by SIGKILL.
 // Its methods may be called concurrently.

@@ -72,7 +72,7 @@ func (p *planner) plan() (*inside.Plan, error) {
 	p.addLinks()
 	slices.SortStableFunc(p.mounts, func(a, b inside.Mount) int { return strings.Compare(a.Path, b.Path) })
 	plan := &inside.Plan{
-		Stage: stageOf(spec), Trees: len(p.who.trees), Mounts: p.mounts, TempSize: spec.Limits.Memory,
+		Stage: stageOf(spec), Mounts: p.mounts, TempSize: spec.Limits.Memory,
 		GuardProc: p.who.ownsSystem, Gateway: seal.Gateway(0).Addr().As4(),
 		Command: spec.Command, Env: spec.Environ(), WorkDir: spec.WorkDir,
 	}

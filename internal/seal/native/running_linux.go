@@ -1,16 +1,13 @@
 package native
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"os"
-	"os/exec"
 	"os/signal"
-	"strings"
 	"sync"
 	"syscall"
 
@@ -23,12 +20,8 @@ import (
 
 // running is a native seal.
 type running struct {
-	spec seal.Spec
-	init *exec.Cmd
-	// lastWords is init's stderr, which is empty unless it crashed.
-	lastWords bytes.Buffer
-	// control is init's lifeline: init exits when this end closes.
-	control   *os.File
+	*initProcess
+	spec      seal.Spec
 	listeners map[netip.AddrPort]net.Listener
 	names     net.PacketConn
 	terminal  *console.Terminal
@@ -36,10 +29,10 @@ type running struct {
 	pipes     *console.Pipes
 	watch     *watch
 
-	reaped, closed sync.Once
-	done           chan struct{}
-	exit           seal.Exit
-	err, closeErr  error
+	closed        sync.Once
+	done          chan struct{}
+	exit          seal.Exit
+	err, closeErr error
 }
 
 func (s *running) supervise() {
@@ -65,16 +58,6 @@ func (s *running) supervise() {
 		s.err = nil
 	}
 }
-
-// died waits for an init that ended without a word. The kernel lets it be
-// reaped only once all else in its namespace is dead.
-func (s *running) died() error {
-	s.reaped.Do(func() { _ = s.init.Wait() })
-	cause, _, _ := strings.Cut(s.lastWords.String(), "\n")
-	return fmt.Errorf("the seal's first process ended (%s) %s", s.init.ProcessState, cause)
-}
-
-func (s *running) kill() { _ = s.init.Process.Kill() }
 
 func (s *running) resize(rows, cols uint16) {
 	_ = withFD(s.pty, func(fd int) error {
@@ -117,16 +100,13 @@ func (s *running) release() error {
 	if s.names != nil {
 		s.names.Close()
 	}
-	if s.init != nil {
-		s.kill()
-		_ = s.died()
-	}
+	err := s.initProcess.close()
 	if s.pipes != nil {
 		s.pipes.Close()
 	}
-	s.control.Close()
 	s.pty.Close()
-	return errors.Join(s.watch.close(), seal.RemoveScratch(s.spec.Scratch))
+	s.watch.close()
+	return errors.Join(err, seal.RemoveScratch(s.spec.Scratch))
 }
 
 // Dial tries both loopbacks, since a server that binds "localhost" may take either.

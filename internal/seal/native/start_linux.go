@@ -4,13 +4,10 @@ import (
 	"context"
 	"encoding/gob"
 	"errors"
-	"fmt"
 	"net"
 	"net/netip"
 	"os"
-	"os/exec"
 	"slices"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -19,10 +16,34 @@ import (
 	"curfew/internal/seal/native/inside"
 )
 
-const namespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
-
 // Start implements seal.Backend.
-func (Backend) Start(ctx context.Context, spec seal.Spec) (_ seal.Seal, err error) {
+func (b Backend) Start(ctx context.Context, spec seal.Spec) (seal.Seal, error) {
+	ready, discard := b.Prepare(spec.Limits)
+	defer discard()
+	return ready.Start(ctx, spec)
+}
+
+// Prepare implements seal.Preparer. It starts init, which then waits for its plan.
+func (Backend) Prepare(limits seal.Limits) (seal.Backend, func()) {
+	ready := make(prepared, 1)
+	go func() {
+		defer close(ready)
+		// The usual identity. Should the plan need the other, or this fail, Start tries again.
+		who := launcherIdentity()
+		if who.hostUID == 0 {
+			who = nobodyIdentity()
+		}
+		if process, err := startInit(who, limits); err == nil {
+			ready <- process
+		}
+	}()
+	return ready, func() { _ = (<-ready).close() }
+}
+
+// prepared is a back end that yields one init.
+type prepared chan *initProcess
+
+func (p prepared) Start(ctx context.Context, spec seal.Spec) (_ seal.Seal, err error) {
 	if len(spec.Command) == 0 {
 		return nil, errors.New("a seal needs a command")
 	}
@@ -40,8 +61,7 @@ func (Backend) Start(ctx context.Context, spec seal.Spec) (_ seal.Seal, err erro
 	if s.pipes, err = console.OpenPipes(spec.Stdin, spec.Stdout, spec.Stderr, s.terminal); err != nil {
 		return nil, err
 	}
-	s.watch = newWatch(&spec)
-	if err := s.launch(); err != nil {
+	if err := s.launch(p); err != nil {
 		return nil, err
 	}
 	stop := context.AfterFunc(ctx, s.kill)
@@ -56,8 +76,8 @@ func (Backend) Start(ctx context.Context, spec seal.Spec) (_ seal.Seal, err erro
 	return s, nil
 }
 
-// launch starts init with its plan.
-func (s *running) launch() error {
+// launch gives init its plan.
+func (s *running) launch(ready prepared) error {
 	plan, who, err := makePlan(&s.spec)
 	if err != nil {
 		return err
@@ -72,30 +92,24 @@ func (s *running) launch() error {
 		return err
 	}
 	defer planFile.Close()
-	control, theirs, err := packetPair()
-	if err != nil {
-		return err
+	if s.initProcess = <-ready; s.initProcess == nil || s.borrowed != who.borrowed() || s.limits != s.spec.Limits {
+		_ = s.initProcess.close()
+		if s.initProcess, err = startInit(who, s.spec.Limits); err != nil {
+			return err
+		}
 	}
-	s.control = control
-	defer theirs.Close()
+	s.watch = newWatch(&s.spec, s.cgroup)
+	// If init has died these fail, and collect says why.
+	give := func(op inside.Op, file *os.File) { _ = send(s.control, inside.Message{Op: op, FD: int(file.Fd())}) }
 	for _, pipe := range s.pipes.Inner {
 		defer pipe.Close()
 		_ = pipe.Chown(who.hostUID, who.hostGID) // So that /dev/stdout opens.
+		give(inside.Stream, pipe)
 	}
-	attr := who.attributes()
-	attr.Cloneflags, attr.Setsid = namespaces, true
-	if s.watch.cgroup != nil {
-		attr.UseCgroupFD, attr.CgroupFD = true, int(s.watch.cgroup.dir.Fd())
+	for _, tree := range who.trees {
+		give(inside.Tree, tree)
 	}
-	cmd := &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{inside.InitName}, Env: []string{"GOMAXPROCS=2"}, Stderr: &s.lastWords,
-		ExtraFiles:  slices.Concat([]*os.File{theirs, planFile}, s.pipes.Inner[:], who.trees),
-		SysProcAttr: attr,
-	}
-	if err := cmd.Start(); err != nil {
-		return explain(fmt.Errorf("make namespaces: %w", errors.Unwrap(err)))
-	}
-	s.init = cmd
+	give(inside.Begin, planFile)
 	return nil
 }
 
@@ -112,14 +126,6 @@ func encode(plan *inside.Plan) (*os.File, error) {
 		file.Close()
 	}
 	return file, err
-}
-
-func packetPair() (ours, theirs *os.File, err error) {
-	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	return os.NewFile(uintptr(fds[0]), "seal"), os.NewFile(uintptr(fds[1]), "seal"), nil
 }
 
 // collect takes what init hands over, until the command has started.
@@ -157,33 +163,4 @@ func (s *running) collect() error {
 			return err
 		}
 	}
-}
-
-// withFD runs f on a file's descriptor, which can't be closed and reused meanwhile.
-func withFD(file *os.File, f func(fd int) error) error {
-	conn, err := file.SyscallConn()
-	if err != nil {
-		return err
-	}
-	closed := conn.Control(func(fd uintptr) { err = f(int(fd)) })
-	return errors.Join(closed, err)
-}
-
-func receive(socket *os.File) (m inside.Message, err error) {
-	err = withFD(socket, func(fd int) (err error) {
-		m, err = inside.Receive(fd)
-		return err
-	})
-	return m, err
-}
-
-func send(socket *os.File, m inside.Message) error {
-	return withFD(socket, func(fd int) error { return inside.Send(fd, m) })
-}
-
-func exitCode(state *os.ProcessState) int {
-	if status := state.Sys().(syscall.WaitStatus); status.Signaled() {
-		return 128 + int(status.Signal())
-	}
-	return state.ExitCode()
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"curfew/internal/disk"
 	"curfew/internal/fault"
@@ -98,7 +99,8 @@ func (p *planner) source(v view) []inside.Source {
 // addPieces shows a folder entry by entry. The kernel won't make a layer of one
 // with mounts in it, since that would uncover what they cover.
 func (p *planner) addPieces(v view, info fs.FileInfo) {
-	p.add(inside.Mount{Kind: inside.Folder, Path: v.path})
+	folder := inside.Mount{Kind: inside.Pieces, Path: v.path, Lower: []inside.Source{{Path: v.path}}, Optional: v.optional}
+	defer func() { p.add(folder) }()
 	if !v.personal && info.Mode().Perm()&0o005 != 0o005 {
 		return
 	}
@@ -107,8 +109,14 @@ func (p *planner) addPieces(v view, info fs.FileInfo) {
 	for _, entry := range entries {
 		path := filepath.Join(v.path, entry.Name())
 		present[entry.Name()] = entry.IsDir()
-		if path != p.spec.Home && !p.staged(path) {
+		switch {
+		case path == p.spec.Home || p.staged(path):
+		case !p.plainSetting(path, entry):
 			p.addView(view{path: path, personal: v.personal, optional: v.optional || slices.Contains(p.points, path)})
+		case entry.IsDir():
+			folder.Names = append(folder.Names, entry.Name()+"/")
+		default:
+			folder.Names = append(folder.Names, entry.Name())
 		}
 	}
 	for name, data := range p.addedIn(v.path) {
@@ -116,6 +124,33 @@ func (p *planner) addPieces(v view, info fs.FileInfo) {
 			p.add(inside.Mount{Kind: inside.Data, Path: filepath.Join(v.path, name), Data: data, Mode: 0o644})
 		}
 	}
+}
+
+// plainSetting says whether an entry of /etc can do without an overlay, which costs
+// five times a plain mount. In a container /etc always comes in pieces.
+func (p *planner) plainSetting(path string, entry fs.DirEntry) bool {
+	if _, replaced := p.added[path]; !below("/etc", path) || replaced || p.hidden[path] || slices.Contains(p.points, path) {
+		return false
+	}
+	if !entry.IsDir() {
+		return entry.Type().IsRegular()
+	}
+	return p.mountBelow(path) == "" && len(p.hiddenIn(path))+len(p.addedIn(path)) == 0 && !mayHoldSpecialFiles(path)
+}
+
+func mayHoldSpecialFiles(dir string) bool {
+	file, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	entries, err := file.ReadDir(0)
+	return err != nil || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		if entry.IsDir() {
+			return mayHoldSpecialFiles(dir + "/" + entry.Name())
+		}
+		return entry.Type()&^fs.ModeSymlink != 0
+	})
 }
 
 // hiddenIn lists what to hide under dir, by relative path, outermost only.

@@ -32,8 +32,8 @@ type watch struct {
 	nextUnlink time.Time
 }
 
-func newWatch(spec *seal.Spec) *watch {
-	return &watch{limits: spec.Limits, cgroup: newCgroup(spec.Limits), disk: newDiskMeter(spec)}
+func newWatch(spec *seal.Spec, group *cgroup) *watch {
+	return &watch{limits: spec.Limits, cgroup: group, disk: newDiskMeter(spec)}
 }
 
 // start calls kill when a bound is passed. The function that it returns, for
@@ -117,11 +117,9 @@ func usedBytes(mount *os.File) int64 {
 	return int64(stat.Blocks-stat.Bfree) * stat.Bsize
 }
 
-func (w *watch) close() error {
-	if w == nil {
-		return nil
+func (w *watch) close() {
+	if w != nil {
+		w.proc.Close()
+		w.temp.Close()
 	}
-	w.proc.Close()
-	w.temp.Close()
-	return w.cgroup.remove()
 }

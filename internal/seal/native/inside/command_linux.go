@@ -31,8 +31,11 @@ func start(plan *Plan) (pid int, err error) {
 	if err := unix.Chdir(plan.WorkDir); err != nil {
 		return 0, fmt.Errorf("enter %s: %w", plan.WorkDir, err)
 	}
-	attr := &syscall.ProcAttr{Env: plan.Env, Files: []uintptr{StdinFD, StdoutFD, StderrFD}, Sys: &syscall.SysProcAttr{Setpgid: true}}
-	defer closeAll([]int{StdinFD, StdoutFD, StderrFD})
+	attr := &syscall.ProcAttr{Env: plan.Env, Sys: &syscall.SysProcAttr{Setpgid: true}}
+	for _, stream := range plan.streams {
+		attr.Files = append(attr.Files, uintptr(stream))
+	}
+	defer closeAll(plan.streams)
 	if plan.hasTerminal() {
 		terminal, err := openTerminal(plan)
 		if err != nil {

@@ -29,10 +29,12 @@ func init() {
 func run() Message {
 	// The agent may signal its init. Catching these, unlike ignoring them, isn't inherited.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM)
+	plan, err := receivePlan()
 	var group atomic.Int64
 	go obey(&group)
-
-	plan, err := build()
+	if err == nil {
+		err = build(plan)
+	}
 	var pid int
 	if err == nil {
 		pid, err = start(plan)
@@ -48,26 +50,40 @@ func run() Message {
 	return Message{Op: Exited, Value: reap(pid, plan.hasTerminal()), FD: NoFD}
 }
 
-func build() (*Plan, error) {
-	var plan Plan
-	file := os.NewFile(PlanFD, "plan")
-	defer file.Close()
-	if err := gob.NewDecoder(file).Decode(&plan); err != nil {
-		return nil, fmt.Errorf("read the plan: %w", err)
+func receivePlan() (*Plan, error) {
+	plan := new(Plan)
+	for {
+		m, err := Receive(ControlFD)
+		switch {
+		case err != nil:
+			return nil, err
+		case m.FD == NoFD:
+			return nil, unix.EMFILE
+		case m.Op == Stream:
+			plan.streams = append(plan.streams, m.FD)
+		case m.Op == Tree:
+			plan.trees = append(plan.trees, m.FD)
+		default:
+			file := os.NewFile(uintptr(m.FD), "plan")
+			defer file.Close()
+			return plan, gob.NewDecoder(file).Decode(plan)
+		}
 	}
+}
+
+func build(plan *Plan) error {
 	if err := unix.Sethostname([]byte(Hostname)); err != nil {
-		return nil, fmt.Errorf("set the host name: %w", err)
+		return fmt.Errorf("set the host name: %w", err)
 	}
-	if err := buildNetwork(&plan); err != nil {
-		return nil, err
+	if err := buildNetwork(plan); err != nil {
+		return err
 	}
-	umask := unix.Umask(0)
-	defer unix.Umask(umask)
-	if err := buildRoot(&plan); err != nil {
-		return nil, err
+	defer unix.Umask(unix.Umask(0))
+	if err := buildRoot(plan); err != nil {
+		return err
 	}
 	// From here nothing of init's, such as its descriptors, can be opened through /proc.
-	return &plan, unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+	return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
 }
 
 func (p *Plan) hasTerminal() bool { return p.Terminal != [3]bool{} }

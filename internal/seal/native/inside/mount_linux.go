@@ -1,6 +1,7 @@
 package inside
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -14,14 +15,12 @@ const pathFlags = unix.O_PATH | unix.O_CLOEXEC | unix.O_NOFOLLOW
 
 func (b *builder) place(m Mount) error {
 	switch m.Kind {
-	case Folder:
-		fd, err := makeFolders(b.root, m.Path)
-		unix.Close(fd)
-		return err
 	case Data:
 		return makeFile(b.root, m.Path, m.Data, m.Mode)
 	case Link:
 		return makeLink(b.root, m.Path, string(m.Data))
+	case Pieces:
+		return b.bindPieces(m)
 	case Temp:
 		name := b.newName()
 		if err := unix.Mkdirat(b.temp, name, m.Mode); err != nil {
@@ -65,6 +64,40 @@ func (b *builder) bindSource(m Mount, kind uint32, attributes uint64) error {
 		return errors.New("it is no longer a plain file or folder")
 	}
 	return b.bind(fd, "", m.Path, attributes)
+}
+
+// bindPieces makes a mount of each name, in the fewest calls, since there are many.
+func (b *builder) bindPieces(m Mount) error {
+	source, err := b.open(m.Lower[0])
+	if err != nil {
+		return err
+	}
+	defer unix.Close(source)
+	target, err := makeFolders(b.root, m.Path)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(target)
+	for _, name := range m.Names {
+		name, isFolder := strings.CutSuffix(name, "/")
+		piece, err := unix.OpenTree(source, name, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_SYMLINK_NOFOLLOW)
+		if err != nil {
+			continue // The host has removed it meanwhile.
+		}
+		if isFolder {
+			err = unix.Mkdirat(target, name, 0o755)
+		} else {
+			err = unix.Mknodat(target, name, unix.S_IFREG|0o644, 0)
+		}
+		err = cmp.Or(err, unix.MountSetattr(piece, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: readOnly}))
+		if err == nil {
+			err = unix.MoveMount(piece, "", target, name, unix.MOVE_MOUNT_F_EMPTY_PATH)
+		}
+		if unix.Close(piece); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
 }
 
 func (b *builder) bind(dir int, name, target string, attributes uint64) error {
@@ -119,7 +152,12 @@ func attach(mount, root int, target string) error {
 
 // makeFolders opens a folder under root, making what is missing.
 func makeFolders(root int, folder string) (int, error) {
-	dir, err := unix.Openat(root, ".", pathFlags, 0)
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC | unix.O_DIRECTORY, Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS}
+	dir, err := unix.Openat2(root, "./"+folder, &how)
+	if err == nil {
+		return dir, nil
+	}
+	dir, err = unix.Openat(root, ".", pathFlags, 0)
 	for name := range strings.SplitSeq(folder, "/") {
 		if err != nil || name == "" || name == "." {
 			continue

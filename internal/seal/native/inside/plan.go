@@ -16,16 +16,8 @@ const (
 	IdleName = "curfew-seal-idle"
 )
 
-// The descriptors that init starts with.
-const (
-	ControlFD = 3 + iota
-	PlanFD
-	StdinFD
-	StdoutFD
-	StderrFD
-	// FirstTreeFD is the first of Plan.Trees detached mounts.
-	FirstTreeFD
-)
+// ControlFD is init's socket to the launcher.
+const ControlFD = 3
 
 // Hostname is the name of every seal.
 const Hostname = "curfew"
@@ -34,7 +26,6 @@ const Hostname = "curfew"
 type Plan struct {
 	// Stage is a host folder to build the root on.
 	Stage string
-	Trees int
 	// Mounts has parents before children.
 	Mounts []Mount
 	// TempSize bounds the temporary folders together; zero leaves the kernel's default.
@@ -55,6 +46,9 @@ type Plan struct {
 	Terminal   [3]bool
 	Rows, Cols uint16
 	Echo       bool
+
+	// streams and trees are the descriptors that came ahead of the plan.
+	streams, trees []int
 }
 
 // An Address is a TCP address on the loopback.
@@ -67,8 +61,8 @@ type Address struct {
 type Kind int
 
 const (
-	// Folder is an empty folder.
-	Folder Kind = iota
+	// Pieces is a folder with only Mount.Names of Lower[0] in it, read-only.
+	Pieces Kind = iota
 	// Data is a file that holds Mount.Data.
 	Data
 	// Link is a symbolic link to Mount.Data.
@@ -94,6 +88,8 @@ type Mount struct {
 	Upper, Work Source
 	Data        []byte
 	Mode        uint32
+	// Names are what Pieces takes. A folder's ends in a slash.
+	Names []string
 	// Hide and Add change what Layers shows, by paths relative to it.
 	Hide []string
 	Add  map[string][]byte

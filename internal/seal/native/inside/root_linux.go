@@ -17,7 +17,7 @@ const (
 
 // A builder holds the descriptors of a root under construction. Every path is
 // reached through a descriptor, so no name needs quoting and no link is followed
-// by accident. They are all closed before the command starts.
+// by accident. Those that lead to the host are closed before the command starts.
 type builder struct {
 	root int
 	// stage holds what the agent never sees directly: top layers and attached trees.
@@ -55,7 +55,7 @@ func buildRoot(plan *Plan) error {
 }
 
 func newBuilder(plan *Plan) (b *builder, err error) {
-	b = &builder{}
+	b = &builder{trees: plan.trees}
 	if b.stage, err = newMount("tmpfs", safe, "mode=755"); err != nil {
 		return nil, err
 	}
@@ -73,11 +73,10 @@ func newBuilder(plan *Plan) (b *builder, err error) {
 		return nil, err
 	}
 	// The kernel takes only attached mounts as layers.
-	for fd := FirstTreeFD; fd < FirstTreeFD+plan.Trees; fd++ {
+	for _, fd := range b.trees {
 		if err := attach(fd, b.stage, b.newName()); err != nil {
 			return nil, err
 		}
-		b.trees = append(b.trees, fd)
 	}
 	return b, Send(ControlFD, Message{Op: TempFolder, FD: b.temp})
 }
@@ -189,5 +188,6 @@ func (b *builder) enter() error {
 	if err := unix.Unmount(".", unix.MNT_DETACH); err != nil {
 		return err
 	}
+	closeAll(append(b.trees, b.stage, b.root, b.temp))
 	return unix.Chdir("/")
 }

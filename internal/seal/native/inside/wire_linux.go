@@ -32,8 +32,14 @@ const (
 
 // From the launcher.
 const (
+	// Stream carries the next of the command's stdin, stdout and stderr.
+	Stream Op = iota + 100
+	// Tree carries the next of the detached mounts that a Source can name.
+	Tree
+	// Begin carries a file that holds the Plan. It comes after the above, and before the below.
+	Begin
 	// Signal sends the signal in Value to the command's process group.
-	Signal Op = iota + 100
+	Signal
 	// Socket carries a channel, on which init answers with a Socket that carries
 	// a new TCP socket of the address family in Value.
 	Socket
