@@ -25,7 +25,8 @@ func doctorCommand(app *App) *cobra.Command {
 		Use:   "doctor",
 		Short: "Prove each guarantee on this machine",
 		Long: "Attack each guarantee from inside real seals, and say whether it held. The attacks go against files,\n" +
-			"listeners and keys that the doctor makes for the purpose. Nothing leaves this machine.",
+			"listeners and keys that the doctor makes for the purpose. Nothing leaves this machine, except that GitHub is\n" +
+			"asked what your token can do.",
 		Example: "  curfew doctor\n  curfew doctor --backend docker --image debian:12",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -1,7 +1,7 @@
 // Package doctor proves Curfew's guarantees on this machine by attacking them
 // from inside real runs. The runs have a home, a state, listeners and keys that
 // the doctor makes for them: nothing of the user's is at stake, and nothing is
-// sent anywhere else.
+// sent anywhere else. Only GitHub is asked, about the user's own token.
 //
 // A part adds its checks in a file of its own, with register.
 package doctor

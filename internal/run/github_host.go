@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"curfew/internal/config"
+	"curfew/internal/dial"
 	"curfew/internal/secret"
 )
 
@@ -99,4 +100,13 @@ func gitRewrites(origin, repo string) string {
 		settings += fmt.Sprintf("\tinsteadOf = %q\n", prefix)
 	}
 	return settings
+}
+
+// Upstream returns this machine's way to the internet, with its proxy and authorities, for use outside a run.
+func Upstream(ctx context.Context, cfg *config.Config, store secret.Store) (*dial.Transport, error) {
+	dialer, err := upstreamDialer(ctx, &Scope{Config: cfg, Secrets: store, Known: new(secret.Known)})
+	if err != nil {
+		return nil, err
+	}
+	return dialer.Transport(), nil
 }
