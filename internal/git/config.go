@@ -96,7 +96,7 @@ func (c Config) Scrubbed() (clean Config, heldCredentials []string) {
 		if (kept != s || s.isCredential()) && !slices.Contains(heldCredentials, s.File) {
 			heldCredentials = append(heldCredentials, s.File)
 		}
-		if !s.isCredential() {
+		if !kept.isCredential() {
 			clean = append(clean, kept)
 		}
 	}

@@ -242,6 +242,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "Repository not found.", http.StatusUnauthorized)
 	default:
 		r.TransferEncoding = nil // net/http/cgi refuses chunked requests, which git sends for large pushes
+		r.URL.Path = strings.ToLower(r.URL.Path)
 		s.backend.ServeHTTP(w, r)
 	}
 }
