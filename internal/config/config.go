@@ -56,7 +56,7 @@ func (s *Settings) Check(paths Paths) error {
 		s.checkBroker(paths),
 		s.Rules.check(),
 		s.Serve.check(),
-		s.Triage.check(),
+		s.Triage.check(paths),
 		s.Mesh.check(),
 	)
 }

@@ -1,11 +1,24 @@
 package config
 
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
 // Serve is the [serve] section.
 type Serve struct {
 	Listen string `toml:"listen"`
 }
 
-// Triage is the [triage] section.
+// Triage is the [triage] section. With no user, triage is off.
 type Triage struct {
 	Server   string `toml:"server"`
 	User     string `toml:"user"`
@@ -13,12 +26,104 @@ type Triage struct {
 	At       string `toml:"at"`
 	Folder   string `toml:"folder"`
 	AutoFile bool   `toml:"auto_file"`
+	// Words names files of words to add to the built-in lists.
+	Words   []string        `toml:"words"`
+	Adviser Adviser         `toml:"adviser"`
+	Tasks   map[string]Task `toml:"tasks"`
+}
+
+// Adviser is the agent that may word cards and propose jobs. With no command there is none.
+type Adviser struct {
+	Command  []string `toml:"command"`
+	Timeout  Duration `toml:"timeout"`
+	MaxTurns int      `toml:"max_turns"`
+}
+
+// Task is agent work that a card offers, and that runs on the night after a yes.
+type Task struct {
+	Title   string   `toml:"title"`
+	Command []string `toml:"command"`
+	Project string   `toml:"project"`
+	Every   Duration `toml:"every"`
 }
 
 func defaultServe() Serve { return Serve{Listen: "127.0.0.1:7473"} }
 
-func defaultTriage() Triage { return Triage{At: "03:00", Folder: "Filed", AutoFile: true} }
+func defaultTriage() Triage {
+	return Triage{At: "03:00", Folder: "Filed", AutoFile: true, Adviser: Adviser{Timeout: Duration(5 * time.Minute), MaxTurns: 5}}
+}
 
-func (s *Serve) check() error { return nil }
+func (s *Serve) check() error {
+	listen := strings.Replace(strings.ToLower(strings.TrimSpace(s.Listen)), "localhost:", "127.0.0.1:", 1)
+	address, err := netip.ParseAddrPort(listen)
+	if err != nil || !address.Addr().IsLoopback() {
+		return invalid("serve.listen", s.Listen, `the page is for this computer only: give a loopback address and a port, like "127.0.0.1:7473"`)
+	}
+	s.Listen = address.String()
+	return nil
+}
 
-func (t *Triage) check() error { return nil }
+func (t *Triage) check(paths Paths) error {
+	t.User, t.Folder = strings.TrimSpace(t.User), strings.TrimSpace(t.Folder)
+	if t.Folder == "" || strings.EqualFold(t.Folder, "inbox") || strings.ContainsAny(t.Folder, "*%") || strings.ContainsFunc(t.Folder, unicode.IsControl) {
+		return invalid("triage.folder", t.Folder, `name a folder other than the inbox, like "Filed"`)
+	}
+	if t.Adviser.Timeout <= 0 || t.Adviser.MaxTurns <= 0 {
+		return fmt.Errorf("triage.adviser: timeout and max_turns must be above zero")
+	}
+	return cmp.Or(t.checkAt(), t.checkAccount(), paths.absolute("triage.words", t.Words), t.checkTasks(paths))
+}
+
+func (t *Triage) checkAt() error {
+	for _, layout := range []string{"15:04", "15:04:05", "3:04pm", "3pm"} {
+		if at, err := time.Parse(layout, strings.ToLower(strings.ReplaceAll(t.At, " ", ""))); err == nil {
+			t.At = at.Format("15:04")
+			return nil
+		}
+	}
+	return invalid("triage.at", t.At, `give a time of day, like "03:00"`)
+}
+
+func (t *Triage) checkAccount() (err error) {
+	if t.Server == "" && t.User == "" && t.Password == "" {
+		return nil
+	}
+	if t.User == "" {
+		return invalid("triage.user", t.User, "give the mail address")
+	}
+	if t.Server, err = MailServer(t.Server); err != nil {
+		return invalid("triage.server", t.Server, err.Error())
+	}
+	return checkSecret("triage.password", t.Password)
+}
+
+// MailServer returns host:port for an IMAP server as people type it. After an error it returns what was typed.
+func MailServer(typed string) (string, error) {
+	server := strings.TrimSuffix(strings.ToLower(strings.TrimSpace(typed)), "/")
+	server = strings.TrimPrefix(strings.TrimPrefix(server, "imaps://"), "imap://")
+	host, port, err := net.SplitHostPort(server)
+	if err != nil {
+		host, port = server, "993"
+	}
+	_, notIP := netip.ParseAddr(host)
+	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 || host == "" || notIP != nil && strings.ContainsAny(host, " /@:") {
+		return typed, fmt.Errorf("give the IMAP server's name, like %q", "imap.example.net:993")
+	}
+	return net.JoinHostPort(host, port), nil
+}
+
+func (t *Triage) checkTasks(paths Paths) error {
+	for _, name := range slices.Sorted(maps.Keys(t.Tasks)) {
+		task, key := t.Tasks[name], "triage.tasks."+name
+		if task.Title == "" || len(task.Command) == 0 || task.Project == "" {
+			return fmt.Errorf("%s needs a title, a command and a project", key)
+		}
+		project := []string{task.Project}
+		if err := paths.absolute(key+".project", project); err != nil {
+			return err
+		}
+		task.Project, task.Every = project[0], cmp.Or(task.Every, Duration(7*24*time.Hour))
+		t.Tasks[name] = task
+	}
+	return nil
+}

@@ -32,3 +32,19 @@ const (
 	// horizon is how far after a message a date in it still counts as ahead, and not as last year's.
 	horizon = 200 * day
 )
+
+// The limits on one cycle.
+const (
+	// MaxFiled is how many messages a cycle files unasked. A backlog beyond it is offered as jobs.
+	MaxFiled = 250
+	// MaxQuestions and MaxJobs are how many cards of each kind may wait.
+	MaxQuestions = 5
+	MaxJobs      = 2
+	// MaxJobItems is how many messages one job may list.
+	MaxJobItems = 1000
+
+	maxQuestionItems = 20
+	minJobItems      = 10
+	// Of mail older than oldAge, one sender a morning is asked about.
+	oldAge = 90 * day
+)

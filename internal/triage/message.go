@@ -168,6 +168,19 @@ func splitCamel(name string) []byte {
 	return out
 }
 
-func label(s string) string {
-	return strings.ToValidUTF8(strings.TrimSpace(s[:min(len(s), maxLabel)]), "")
+// Recipients returns the addresses, in lower case, that a header's To, Cc and Bcc name.
+func Recipients(header []byte) (addresses []string) {
+	for word := range bytes.FieldsFuncSeq(header, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`<>,;:"()`, r) }) {
+		if bytes.IndexByte(word, '@') > 0 {
+			addresses = append(addresses, label(strings.ToLower(string(word))))
+		}
+	}
+	return addresses
+}
+
+func label(s string) string { return cut(s, maxLabel) }
+
+// cut copies, so that a short label doesn't keep a long header in memory.
+func cut(s string, size int) string {
+	return strings.Clone(strings.ToValidUTF8(strings.TrimSpace(s[:min(len(s), size)]), ""))
 }

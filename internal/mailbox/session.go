@@ -1,0 +1,72 @@
+package mailbox
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"github.com/emersion/go-imap/v2"
+	"github.com/gofrs/flock"
+
+	"curfew/internal/fault"
+	"curfew/internal/ledger"
+)
+
+// ChangeKind is the kind of the ledger's changes and receipts that are about mail.
+const ChangeKind = "triage"
+
+// ErrBusy means that another session is open. Two never overlap, in one process or in several.
+var ErrBusy = errors.New("Curfew is busy with the mail just now") //nolint:staticcheck // a name
+
+// Session is one signed-in connection, and the only one of its state folder.
+type Session struct {
+	*Store
+	conn    *conn
+	lock    *flock.Flock
+	account string
+
+	fresh  map[uint32]bool // messages whose verdict is from this session
+	change *ledger.Change  // what this session has filed
+}
+
+// Open signs in, after waiting up to patience for another session to end. It changes no mail.
+func (s *Store) Open(ctx context.Context, a Account, patience time.Duration) (*Session, error) {
+	lock := flock.New(filepath.Join(s.ledger.Dir(), "triage.lock"))
+	locked, err := lock.TryLock()
+	if !locked && err == nil {
+		waiting, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		if locked, _ = lock.TryLockContext(waiting, 100*time.Millisecond); !locked {
+			err = fault.Hint(ErrBusy, "try again in a few minutes")
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	c, err := dial(ctx, a)
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return &Session{Store: s, conn: c, lock: lock, account: a.ID(), fresh: map[uint32]bool{}}, nil
+}
+
+// CanMove reports whether the server can move one message without endangering another.
+func (s *Session) CanMove() bool { return s.conn.has(imap.CapMove) || s.conn.has(imap.CapUIDPlus) }
+
+// Close signs out. A change with nothing left to put back is closed, so that undo goes to one that has.
+func (s *Session) Close() error {
+	defer s.lock.Close()
+	s.conn.close()
+	standing, err := s.ledger.Changes(ledger.ChangeFilter{Kind: ChangeKind, Standing: true})
+	if err != nil {
+		return err
+	}
+	away, err := pairs[string, int](s.Store, `SELECT change, count(*) FROM mail_moves WHERE state != 'returned' GROUP BY change`)
+	for _, c := range standing {
+		if err == nil && away[c.ID] == 0 {
+			err = s.ledger.MarkUndone(c.ID)
+		}
+	}
+	return err
+}
