@@ -20,15 +20,15 @@ import (
 // SetTriage writes keys of [triage] into the settings file, and keeps all its other lines and comments.
 // It refuses unless the result means just what the file did, with those keys changed.
 func SetTriage(paths Paths, values map[string]any) error {
-	data, err := read(paths.ConfigFile)
+	data, err := disk.ReadText(paths.ConfigFile, MaxFileSize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	before, err := Parse(data, paths, "", "")
+	before, err := Parse([]byte(data), paths, "", "")
 	if err != nil {
 		return fmt.Errorf("%s: %w", paths.ConfigFile, err)
 	}
-	edited, err := setKeys(string(data), "triage", values)
+	edited, err := setKeys(data, "triage", values)
 	if err != nil {
 		return err
 	}

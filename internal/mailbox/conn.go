@@ -38,10 +38,11 @@ const (
 
 // The failures that a person is told about in their own words.
 var (
-	ErrPassword    = errors.New("the mail server refused the password")
-	ErrUnreachable = errors.New("the mail server can't be reached")
-	ErrUntrusted   = errors.New("the mail server could not prove who it is, so the password was not sent")
-	ErrCannotMove  = errors.New("this mail server has no safe way to move mail (neither MOVE nor UIDPLUS), so nothing is moved")
+	ErrPassword     = errors.New("the mail server refused the password")
+	ErrUnreachable  = errors.New("the mail server can't be reached")
+	ErrUntrusted    = errors.New("the mail server could not prove who it is, so the password was not sent")
+	ErrCannotMove   = errors.New("this mail server has no safe way to move mail (neither MOVE nor UIDPLUS), so nothing is moved")
+	ErrOtherAccount = errors.New("that mail is in an account that Curfew no longer looks after")
 )
 
 // Account is a mailbox to sign in to.

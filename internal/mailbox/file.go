@@ -20,6 +20,8 @@ type Order struct {
 	Folder   string        `json:"folder"`
 	Validity uint32        `json:"validity"`
 	Items    []triage.Item `json:"items"`
+	// Tapped says that she approved it, which the receipts then give as their rule.
+	Tapped bool `json:"-"`
 }
 
 // File moves exactly the messages of an order that are still in the inbox, and returns them. It leaves one that she
@@ -74,7 +76,7 @@ func (s *Session) prepare(o Order) (moves []*Move, folder string, err error) {
 		return nil, "", err
 	}
 	for _, item := range o.Items {
-		moves = append(moves, &Move{ID: ledger.NewID(), Account: s.account, Item: item, Here: place{inbox, o.Validity, item.UID}})
+		moves = append(moves, &Move{ID: ledger.NewID(), Account: s.account, Item: item, Tapped: o.Tapped, Here: place{inbox, o.Validity, item.UID}})
 	}
 	if o.Validity == s.conn.validity {
 		return moves, folder, nil
@@ -89,7 +91,7 @@ func (s *Session) prepare(o Order) (moves []*Move, folder string, err error) {
 }
 
 func otherAccount(id string) error {
-	return fault.New(fmt.Sprintf("that mail belongs to %s, which Curfew no longer looks after", id), "move it in your mail program")
+	return fault.Hint(fmt.Errorf("%w (%s)", ErrOtherAccount, id), "move it in your mail program")
 }
 
 func (s *Session) movable(moves []*Move) ([]*Move, error) {

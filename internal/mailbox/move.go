@@ -33,21 +33,24 @@ type place struct {
 type Move struct {
 	ID, Account, Change, State string
 	Item                       triage.Item
+	Tapped                     bool
 	Size                       int64
 	Here                       place
 	// To is the target of a move in flight. Its UID is the lowest that the message can get there.
 	To place
 	// Copying says that the move is made of COPY and EXPUNGE.
 	Copying bool
+
+	arrived bool
 }
 
 func (m *Move) arrive(validity, uid uint32) {
-	m.Here, m.To = place{m.To.Folder, validity, uid}, place{}
+	m.Here, m.To, m.arrived = place{m.To.Folder, validity, uid}, place{}, true
 	m.State = map[string]string{filing: filed, returning: returned}[m.State]
 }
 
 func (m *Move) stay() {
-	m.To = place{}
+	m.To, m.arrived = place{}, false
 	m.State = map[string]string{filing: "", returning: filed}[m.State]
 }
 
@@ -201,10 +204,10 @@ func (s *Session) record(moves []*Move) error {
 	for _, m := range moves {
 		r := ledger.Receipt{Kind: ChangeKind, Subject: m.Item.Sender() + ": " + m.Item.Subject, Verdict: ledger.Allow,
 			Rule: m.Item.Rule, Detail: "moved to " + m.Here.Folder}
-		if m.State == returned {
-			r.Rule = "undo"
+		if m.State == returned || m.Tapped {
+			r.Rule = "person"
 		}
-		if m.State != "" {
+		if m.arrived {
 			receipts = append(receipts, r)
 		}
 	}

@@ -32,6 +32,7 @@ type Reading struct {
 
 // Inbox is the result of a scan.
 type Inbox struct {
+	Account     string
 	Validity    uint32
 	Total, Read int
 	// Items is the mail that may be filed or put on a card.
@@ -50,7 +51,7 @@ func (s *Session) Scan(r Reading) (Inbox, error) {
 	if err != nil {
 		return Inbox{}, err
 	}
-	in := Inbox{Validity: s.conn.validity, Total: len(uids)}
+	in := Inbox{Account: s.account, Validity: s.conn.validity, Total: len(uids)}
 	unread, err := s.unread(uids, r.Now)
 	if err != nil {
 		return in, err

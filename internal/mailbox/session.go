@@ -17,7 +17,7 @@ import (
 const ChangeKind = "triage"
 
 // ErrBusy means that another session is open. Two never overlap, in one process or in several.
-var ErrBusy = errors.New("Curfew is busy with the mail just now") //nolint:staticcheck // a name
+var ErrBusy = errors.New("the mail is being tidied already")
 
 // Session is one signed-in connection, and the only one of its state folder.
 type Session struct {

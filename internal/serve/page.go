@@ -58,7 +58,7 @@ func (s *Server) listen() (func(context.Context) error, error) {
 func (s *Server) pageOptions(token, address string) web.Options {
 	_, port, _ := net.SplitHostPort(address)
 	o := web.Options{
-		Token: token, Port: port, Ledger: s.Env.Ledger, Cards: s.Env.Cards,
+		Token: token, Port: port, Ledger: s.Env.Ledger, Cards: s.Env.Cards, Mail: &mailDesk{env: s.Env},
 		Answer: func(ctx context.Context, id, choice, digest string) (cards.Card, error) {
 			return actions.Answer(ctx, s.Env, id, choice, digest)
 		},

@@ -28,20 +28,22 @@ type Consultation struct {
 }
 
 // Consult prepares to show an adviser a plan's questions, and the bulk mail that the plan leaves alone.
-func Consult(p Plan, items []Item, room Room) Consultation {
+// confirm returns those of the bulk mail whose verdict still holds.
+func Consult(p Plan, items []Item, room Room, confirm func([]Item) ([]Item, error)) (c Consultation, err error) {
 	taken := map[uint32]bool{}
 	for _, g := range append([]Group{{Items: p.File}}, p.Jobs...) {
 		for _, item := range g.Items {
 			taken[item.UID] = true
 		}
 	}
-	c := Consultation{plan: p, room: room.Jobs - len(p.Jobs)}
+	c = Consultation{plan: p, room: room.Jobs - len(p.Jobs)}
 	for _, item := range items {
-		if item.Bulk() && !taken[item.UID] && len(c.bulk) < maxAdvised {
+		if item.Bulk() && !taken[item.UID] && !room.Waiting[item.From] && len(c.bulk) < maxAdvised {
 			c.bulk = append(c.bulk, item)
 		}
 	}
-	return c
+	c.bulk, err = confirm(c.bulk)
+	return c, err
 }
 
 // Empty reports whether there is nothing to advise on.

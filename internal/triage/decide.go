@@ -144,9 +144,11 @@ func (c facts) evidence() (rule, reason string, age time.Duration) {
 	return "", "", 0
 }
 
-func (c facts) isOffer() bool     { return c.list && c.body.count[offer]+c.sender.count[offer] >= 2 }
-func (c facts) isLongOffer() bool { return c.list && c.body.count[offer] >= 4 && c.body.words >= longText }
-func (c facts) isParcel() bool    { return c.body.has(delivered) || c.body.has(transit) }
+func (c facts) isOffer() bool { return c.list && c.body.count[offer]+c.sender.count[offer] >= 2 }
+func (c facts) isLongOffer() bool {
+	return c.list && c.body.count[offer] >= 4 && c.body.words >= longText
+}
+func (c facts) isParcel() bool { return c.body.has(delivered) || c.body.has(transit) }
 
 // namesHer lets only a plain advertisement greet her by her first name.
 func (c facts) namesHer() bool {

@@ -19,10 +19,13 @@ type Item struct {
 	Shown bool `json:"-"`
 }
 
-// Sender names who a message is from. It always gives the address, since anyone can choose any display name.
+// Who is the sender's name, which anyone can choose freely.
+func (i Item) Who() string { return cmp.Or(i.Name, i.From, "an unknown sender") }
+
+// Sender is the name with the address.
 func (i Item) Sender() string {
 	if i.Name == "" {
-		return cmp.Or(i.From, "an unknown sender")
+		return i.Who()
 	}
 	return i.Name + " (" + i.From + ")"
 }

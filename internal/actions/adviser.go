@@ -1,0 +1,65 @@
+package actions
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"curfew/internal/fault"
+	"curfew/internal/run"
+	"curfew/internal/triage"
+)
+
+// maxAgentOutput is how much of what an adviser or a task prints is kept.
+const maxAgentOutput = 64 << 10
+
+// advise lets the adviser, if there is one, add to a plan whose filing is already done. If it fails, the plan stands.
+func (c *Cycle) advise(ctx context.Context, plan triage.Plan, items []triage.Item, room triage.Room) triage.Plan {
+	if len(c.config.Triage.Adviser.Command) == 0 {
+		return plan
+	}
+	consultation, err := triage.Consult(plan, items, room, func(bulk []triage.Item) ([]triage.Item, error) {
+		return c.session.Confirm(bulk, c.reading)
+	})
+	var output []byte
+	if err == nil && !consultation.Empty() {
+		if output, err = c.runAdviser(ctx, consultation.Brief()); err == nil {
+			plan, err = consultation.Apply(output)
+		}
+	}
+	if err != nil {
+		c.Warn(fault.Hint(fmt.Errorf("the cards are without advice: %w", err), "check command under [triage.adviser]"))
+	}
+	return plan
+}
+
+// runAdviser gives it a seal, the model API and an empty folder. The mail password stays in this process.
+func (c *Cycle) runAdviser(ctx context.Context, brief []byte) ([]byte, error) {
+	dir, err := os.MkdirTemp("", "curfew-adviser-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(dir) // it stays empty: a run's writes are staged
+	cfg, adviser := *c.config, c.config.Triage.Adviser
+	cfg.Bounds.Timeout, cfg.Bounds.MaxTurns = adviser.Timeout, adviser.MaxTurns
+	var output firstBytes
+	result, err := run.Run(ctx, run.Options{
+		Paths: c.Env.Paths, Ledger: c.Env.Ledger, Cards: c.Env.Cards, Secrets: c.Env.Secrets, Config: &cfg,
+		Kind: "adviser", Command: adviser.Command, Dir: dir, ModelOnly: true,
+		Stdin: bytes.NewReader(brief), Stdout: &output, Stderr: io.Discard,
+	})
+	if err == nil && *result.ExitCode != 0 {
+		err = fmt.Errorf("run %s ended by %s with code %d", result.ID, result.EndedBy, *result.ExitCode)
+	}
+	return output, err
+}
+
+// firstBytes keeps the start of what is written to it.
+type firstBytes []byte
+
+func (b *firstBytes) Write(p []byte) (int, error) {
+	*b = append(*b, p[:min(len(p), maxAgentOutput-len(*b))]...)
+	return len(p), nil
+}

@@ -1,0 +1,150 @@
+package actions
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"curfew/internal/cards"
+	"curfew/internal/mailbox"
+	"curfew/internal/text"
+	"curfew/internal/triage"
+)
+
+const (
+	kindMail      = "mail"
+	kindMailJob   = "mail-job"
+	kindMailLogin = "mail-login"
+
+	keep = "keep"
+	file = "file"
+
+	mailAsker = "your mail tidier"
+	// askAgainAfter is how long mail on a card that got no answer is left in peace.
+	askAgainAfter = 30 * 24 * time.Hour
+	// maxCardName keeps a sender and a subject within a card's limits.
+	maxCardName = 120
+)
+
+func init() {
+	cardActions[kindMail] = cardAction{do: answerMail}
+	cardActions[kindMailJob] = cardAction{do: answerMail, later: approvesFiling}
+}
+
+func approvesFiling(c cards.Card) bool { return c.Answer == file || c.Answer == cards.Yes }
+
+func orderOf(c cards.Card) (o mailbox.Order, err error) {
+	if json.Unmarshal(c.Payload, &o) != nil || len(o.Items) == 0 || len(o.Items) != len(c.Items) || o.Folder == "" {
+		return mailbox.Order{}, errors.New("the card's list of messages can't be read, so none was moved")
+	}
+	o.Tapped = true
+	return o, nil
+}
+
+func answerMail(ctx context.Context, env Env, c cards.Card) (outcome string, err error) {
+	order, err := orderOf(c)
+	if err != nil {
+		return "", err
+	}
+	if approvesFiling(c) {
+		err = withMail(ctx, env, func(s *mailbox.Session) error {
+			done, err := s.File(order, nil)
+			outcome = filedOutcome(order, len(done))
+			return err
+		})
+		return outcome, err
+	}
+	store, err := mailbox.OpenStore(env.Ledger)
+	if err != nil {
+		return "", err
+	}
+	return "Kept in your inbox. Curfew won’t ask about that mail again.", store.MarkShown(order.Items, time.Now().AddDate(100, 0, 0))
+}
+
+func filedOutcome(o mailbox.Order, done int) string {
+	outcome := fmt.Sprintf("%s went into your “%s” folder.", text.Count(done, "message"), o.Folder)
+	if done < len(o.Items) {
+		outcome += fmt.Sprintf(" The other %d had been moved or marked since.", len(o.Items)-done)
+	}
+	return outcome
+}
+
+// mailCard lists every message that its payload names, and no other.
+func mailCard(kind string, g triage.Group, o mailbox.Order) (cards.Card, error) {
+	first := g.Items[0]
+	oneSender := !slices.ContainsFunc(g.Items, func(i triage.Item) bool { return i.From != first.From })
+	c := cards.Card{Kind: kind, From: mailAsker, Undoable: true}
+	for _, item := range g.Items {
+		line := text.Cut(item.Subject, maxCardName)
+		if line == "" {
+			line = "No subject"
+		}
+		if !oneSender {
+			line = text.Cut(item.Sender(), maxCardName) + ": " + line
+		}
+		if !item.Date.IsZero() {
+			line += item.Date.Local().Format(" (2 Jan 2006)")
+		}
+		c.Items = append(c.Items, line)
+	}
+	count, from := text.Count(len(g.Items), "message"), ""
+	if oneSender {
+		c.Key, from = first.From, " from "+text.Cut(first.Who(), maxCardName)
+		c.Body = "Sent by " + first.From + ". "
+	}
+	if kind == kindMailJob {
+		c.Title = "Put away " + count + from + "?"
+		c.Body += "They look like mail that is sent to many people."
+		c.Effect = fmt.Sprintf("If you say yes, exactly these move to your “%s” folder tonight.", o.Folder)
+		c.Labels = map[string]string{cards.Yes: "Yes, put them away tonight", cards.No: "No, keep them"}
+	} else {
+		c.Title, c.Choices = count+from, []string{keep, file}
+		c.Body += "Curfew is asking because " + first.Reason + "."
+		c.Effect = fmt.Sprintf("“Put away” moves just this mail to your “%s” folder.", o.Folder)
+		c.Labels = map[string]string{keep: "Keep in my inbox", file: "Put away"}
+	}
+	if g.Summary != "" {
+		c.Body += "\nAn AI helper, which can be wrong, adds: " + text.Line(g.Summary)
+	}
+	o.Items = g.Items
+	var err error
+	c.Payload, err = json.Marshal(o)
+	return c, err
+}
+
+// mailRoom counts the mail cards that wait.
+func mailRoom(env Env) (triage.Room, error) {
+	room := triage.Room{Questions: triage.MaxQuestions, Jobs: triage.MaxJobs, Waiting: map[string]bool{}}
+	for kind, left := range map[string]*int{kindMail: &room.Questions, kindMailJob: &room.Jobs} {
+		open, err := env.Cards.List(cards.Filter{Kind: kind, State: cards.Open})
+		if err != nil {
+			return room, err
+		}
+		for _, c := range open {
+			*left--
+			room.Waiting[c.Key] = true
+		}
+	}
+	return room, nil
+}
+
+// noteLogin keeps one card open for as long as the password is refused.
+func noteLogin(env Env, user string, refused bool) error {
+	if refused {
+		_, err := env.Cards.Raise(cards.Card{
+			Kind: kindMailLogin, Key: "password", From: mailAsker, Title: "Curfew can’t sign in to your mail", Undoable: true,
+			Body: "Your mail provider refused the password for " + user + ". Your mail is safe, and is not being tidied.\n" +
+				"Make a new app password and enter it under “Your mail”, or ask whoever set Curfew up for you.",
+			Effect: "The button only puts this card away.", Choices: []string{"ok"}, Labels: map[string]string{"ok": "All right"},
+		})
+		return err
+	}
+	open, err := env.Cards.List(cards.Filter{Kind: kindMailLogin, State: cards.Open})
+	for _, c := range open {
+		err = errors.Join(err, env.Cards.Withdraw(c.ID))
+	}
+	return err
+}

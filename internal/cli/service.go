@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"curfew/internal/config"
+	"curfew/internal/serve"
+)
+
+func init() { register(serviceCommand) }
+
+func serviceCommand(app *App) *cobra.Command {
+	cmd := &cobra.Command{Use: "service", Short: "Start the background process at login", Example: "  curfew service install\n  curfew service status"}
+	sub := func(name, short string, do func(context.Context, *App, *serve.Service) error) *cobra.Command {
+		return &cobra.Command{Use: name, Short: short, Example: "  curfew service " + name, Args: cobra.NoArgs,
+			RunE: func(cmd *cobra.Command, _ []string) error {
+				paths, err := config.Locate()
+				if err != nil {
+					return err
+				}
+				service, err := serve.NewService(paths)
+				if err != nil {
+					return err
+				}
+				return do(cmd.Context(), app, service)
+			}}
+	}
+	cmd.AddCommand(
+		peopleOnly(sub("install", "Start it now and at each login, and add a launcher for the cards", installService)),
+		peopleOnly(sub("uninstall", "Stop it, and remove it from login and the launcher", uninstallService)),
+		sub("status", "Say whether it is installed and running", serviceStatus),
+	)
+	return cmd
+}
+
+func installService(ctx context.Context, app *App, service *serve.Service) error {
+	if _, err := app.Config(); err != nil {
+		return err
+	}
+	if err := service.Install(ctx); err != nil {
+		return err
+	}
+	for _, f := range service.Files {
+		app.Say("wrote %s", f.Path)
+	}
+	app.Say("Curfew now starts at login, and its launcher opens the cards")
+	app.Hint("to set up mail: curfew cards open")
+	return nil
+}
+
+func uninstallService(ctx context.Context, app *App, service *serve.Service) error {
+	if !service.Installed() {
+		app.Say("the service is not installed")
+		return nil
+	}
+	if err := service.Uninstall(ctx); err != nil {
+		return err
+	}
+	app.Say("Curfew no longer starts at login; its settings and receipts are kept")
+	return nil
+}
+
+func serviceStatus(_ context.Context, app *App, service *serve.Service) error {
+	l, err := app.Ledger()
+	if err != nil {
+		return err
+	}
+	installed, running, paused := service.Installed(), serve.Running(l.Dir()), l.Paused()
+	if app.WantJSON {
+		return app.JSON(map[string]any{"installed": installed, "running": running, "paused": paused, "file": service.Files[0].Path})
+	}
+	word := map[bool]string{true: "yes", false: "no"}
+	err = app.Table([][]string{{"installed", word[installed]}, {"running", word[running]}, {"paused", word[paused]}})
+	if !installed {
+		app.Hint("to start it at login: curfew service install")
+	} else if !running {
+		app.Hint("to see why it isn't running: curfew serve")
+	}
+	return err
+}

@@ -1,0 +1,125 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"curfew/internal/config"
+	"curfew/internal/disk"
+	"curfew/internal/fault"
+	"curfew/internal/text"
+)
+
+// Service is how one system starts Curfew at login: files of Curfew's own, and commands for its service manager.
+type Service struct {
+	// Files holds the service's definition first, then the launcher.
+	Files       []ServiceFile
+	start, stop [][]string
+	state       string
+}
+
+// ServiceFile is one file that install writes and uninstall removes.
+type ServiceFile struct {
+	Path    string
+	content string
+	mode    fs.FileMode
+}
+
+// installation is what the files are made from.
+type installation struct {
+	program, home, state string
+	configs, data        string // the user's folders for settings and for programs' data
+	uid, account         string
+	env                  [][2]string
+}
+
+// NewService describes the service for this user and this program.
+func NewService(paths config.Paths) (*Service, error) {
+	program, err1 := os.Executable()
+	configs, err2 := os.UserConfigDir()
+	if err := errors.Join(err1, err2); err != nil {
+		return nil, err
+	}
+	// A package manager's link outlives the versioned file that it points to.
+	if link, err := exec.LookPath("curfew"); err == nil && filepath.IsAbs(link) && disk.Resolve(link) == disk.Resolve(program) {
+		program = link
+	}
+	in := installation{program: program, home: paths.Home, state: paths.State, configs: configs, uid: fmt.Sprint(os.Getuid()),
+		data: cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join(paths.Home, ".local", "share"))}
+	if os.Getenv("CURFEW_HOME") != "" {
+		in.env = append(in.env, [2]string{"CURFEW_HOME", paths.State})
+	}
+	// A service starts with a bare PATH, on which it would find no agent.
+	for _, name := range []string{"PATH", "XDG_CONFIG_HOME", "XDG_STATE_HOME"} {
+		if value := os.Getenv(name); value != "" {
+			in.env = append(in.env, [2]string{name, value})
+		}
+	}
+	switch runtime.GOOS {
+	case "darwin":
+		return in.launchd(), nil
+	case "windows":
+		me, err := user.Current()
+		if err != nil {
+			return nil, err
+		}
+		in.account = me.Username
+		return in.taskScheduler(), nil
+	}
+	return in.systemd(), nil
+}
+
+// Install writes the files, and starts the service now and at each login.
+func (s *Service) Install(ctx context.Context) error {
+	if s.Installed() {
+		_ = manage(ctx, s.stop) // so that it restarts as the new program; it may not be loaded
+	}
+	for _, f := range s.Files {
+		if err := os.MkdirAll(filepath.Dir(f.Path), 0o755); err != nil {
+			return err
+		}
+		if err := disk.WriteFile(f.Path, []byte(f.content), f.mode); err != nil {
+			return err
+		}
+	}
+	return fault.Hint(manage(ctx, s.start), "the files are written: run this again in a desktop session, or start Curfew yourself with: curfew serve")
+}
+
+// Uninstall stops the service and removes its files. Settings, cards and receipts stay.
+func (s *Service) Uninstall(ctx context.Context) error {
+	stopErr := manage(ctx, s.stop)
+	for _, f := range s.Files {
+		if err := os.Remove(f.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	if stopErr != nil && Running(s.state) {
+		return fault.Hint(stopErr, "it won't start at the next login; end the running \"curfew serve\" yourself")
+	}
+	return nil
+}
+
+// Installed reports whether the service's definition is in place.
+func (s *Service) Installed() bool {
+	_, err := os.Stat(s.Files[0].Path)
+	return err == nil
+}
+
+// manage runs every command, and returns the first failure.
+func manage(ctx context.Context, commands [][]string) (first error) {
+	for _, args := range commands {
+		if out, err := exec.CommandContext(ctx, args[0], args[1:]...).CombinedOutput(); err != nil && first == nil {
+			first = fmt.Errorf("%s: %s", text.Command(args), cmp.Or(strings.TrimSpace(string(out)), err.Error()))
+		}
+	}
+	return first
+}
