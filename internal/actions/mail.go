@@ -75,18 +75,18 @@ func MailWords(t config.Triage) (*triage.Words, error) {
 }
 
 func undoFiling(ctx context.Context, env Env, c ledger.Change) (string, error) {
-	return putBack(ctx, env, func(s *mailbox.Session) ([]*mailbox.Move, error) { return s.Filed(c.ID) })
+	return returnMail(ctx, env, func(s *mailbox.Session) ([]*mailbox.Move, error) { return s.Filed(c.ID) })
 }
 
 // PutBack undoes the filing of one message.
 func PutBack(ctx context.Context, env Env, id string) (string, error) {
-	return putBack(ctx, env, func(s *mailbox.Session) ([]*mailbox.Move, error) {
+	return returnMail(ctx, env, func(s *mailbox.Session) ([]*mailbox.Move, error) {
 		move, err := s.Move(id)
 		return []*mailbox.Move{move}, err
 	})
 }
 
-func putBack(ctx context.Context, env Env, choose func(*mailbox.Session) ([]*mailbox.Move, error)) (outcome string, err error) {
+func returnMail(ctx context.Context, env Env, choose func(*mailbox.Session) ([]*mailbox.Move, error)) (outcome string, err error) {
 	err = withMail(ctx, env, func(s *mailbox.Session) error {
 		moves, err := choose(s)
 		if err != nil {

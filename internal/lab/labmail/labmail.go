@@ -2,7 +2,6 @@
 package labmail
 
 import (
-	"cmp"
 	"fmt"
 	"net"
 	"os"
@@ -78,9 +77,10 @@ func (s *Server) settings(o Options, port int) string {
 	if o.Prefixed {
 		prefix = "INBOX."
 	}
-	group := "nogroup"
-	if g, err := user.LookupGroupId(account.Gid); err == nil {
-		group = cmp.Or(g.Name, group)
+	// An ordinary user can't give these sockets to Dovecot's own group.
+	var sockets string
+	for service, socket := range map[string]string{"stats": "stats-writer", "imap-hibernate": "imap-hibernate", "dict": "dict", "dict-async": "dict-async"} {
+		sockets += fmt.Sprintf("service %s {\n  unix_listener %s {\n    group =\n  }\n}\n", service, socket)
 	}
 	return fmt.Sprintf(`base_dir = %[1]s/run
 state_dir = %[1]s/state
@@ -89,7 +89,7 @@ protocols = imap
 listen = 127.0.0.1
 default_login_user = %[2]s
 default_internal_user = %[2]s
-default_internal_group = %[3]s
+default_internal_group = nogroup
 first_valid_uid = 1
 mail_location = maildir:%[1]s/mail
 mail_fsync = never
@@ -134,7 +134,7 @@ service imap-login {
     port = %[12]d
   }
 }
-`, s.dir, account.Username, group, cert, key, capabilities, Password, account.Uid, account.Gid, prefix, port, port+1)
+%[3]s`, s.dir, account.Username, sockets, cert, key, capabilities, Password, account.Uid, account.Gid, prefix, port, port+1)
 }
 
 // Config returns the [triage] section for the account at an address, and gives a user its password.
