@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -71,8 +72,27 @@ func Root(app *App) *cobra.Command {
 	for _, command := range commands {
 		root.AddCommand(command(app))
 	}
+	group(root)
 	prepare(app, root)
 	return root
+}
+
+// group sorts the commands in the help by what they are for.
+func group(root *cobra.Command) {
+	for _, g := range []struct{ title, names string }{
+		{"Sealed runs:", "run report diff apply undo runs stop allow brief"},
+		{"Setting up:", "doctor login secret config service gateway"},
+		{"Questions and tools:", "cards ask do mcp"},
+		{"Rules and the trash:", "check hook rules trash restore purge"},
+		{"The house:", "serve triage mesh pause resume"},
+	} {
+		root.AddGroup(&cobra.Group{ID: g.title, Title: g.title})
+		for _, cmd := range root.Commands() {
+			if slices.Contains(strings.Fields(g.names), cmd.Name()) {
+				cmd.GroupID = g.title
+			}
+		}
+	}
 }
 
 // prepare makes each command note that its arguments were accepted, and refuse inside a seal if it is for people.
