@@ -3,9 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -42,9 +40,7 @@ func trashCommand(app *App) *cobra.Command {
 			project, _ := workspace.Root(".") // with no working folder, undo needs the change's ID
 			moved, failures := bin.Put(project, names)
 			if force {
-				failures = slices.DeleteFunc(failures, func(err error) bool {
-					return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-				})
+				failures = slices.DeleteFunc(failures, func(err error) bool { return errors.Is(err, trash.ErrMissing) })
 			}
 			return reportTrashed(app, moved, failures, verbose)
 		},

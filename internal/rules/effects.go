@@ -45,9 +45,15 @@ func (j *judge) write(names ...string) {
 		j.writeProtected(file)
 		j.hitIf(isDevice(file), rawDevice)
 		j.hitIf(strings.HasSuffix(file, "/"+opaque), unknowable)
-		j.hitIf(len(parts) > 1 && among(systemFolders, parts[0]) && !inside(j.at.Dir, file) ||
-			endsIn(parts, startupFiles) || passesThrough(parts, startupFolders), systemFile)
+		j.hitIf(inside("/dev/tcp", file) || inside("/dev/udp", file), noRule)
+		j.hitIf(j.inSystem(file) || endsIn(parts, startupFiles) || passesThrough(parts, startupFolders), systemFile)
 	}
+}
+
+// inSystem leaves out a project that lives in a system folder, such as /usr/src/app.
+func (j *judge) inSystem(file string) bool {
+	parts := segments(file)
+	return len(parts) > 1 && among(systemFolders, parts[0]) && !inside(j.at.Dir, file)
 }
 
 // writeProtected is the part of write that also holds for an agent's file tools. A project's .env is often
@@ -68,7 +74,7 @@ func (j *judge) move(names ...string) {
 		file := j.resolve(name)
 		_, whole := j.wholeOf(file)
 		j.hitIf(j.holdsGuard(file), changeGuard)
-		j.hitIf(whole, systemFile)
+		j.hitIf(whole || j.inSystem(file), systemFile)
 		j.hitIf(path.Base(file) == ".git", dropHistory)
 		j.hitIf(j.inHomeTop(file) && j.secrecy(file) == secret, nearSecret)
 	}

@@ -77,14 +77,15 @@ func tee(j *judge, c call) (Rule, string) {
 }
 
 // transfer judges copying sources to a target, which may be a file or a folder.
-func (j *judge) transfer(sources []string, target string) {
+func (j *judge) transfer(sources []string, target string, moves bool) {
 	j.write(target)
 	for _, source := range sources {
-		if base := path.Base(source); !hasHole(base) && j.secrecy(j.resolve(base)) == public {
-			j.write(target + "/" + base)
-		}
-		// A copy that is itself protected, such as .env.bak, shows nothing yet.
-		if j.secrecy(j.resolve(source)) == secret && j.secrecy(j.resolve(target)) == secret {
+		within := j.resolve(target + "/" + path.Base(source))
+		j.hitIf(j.isGuard(within), changeGuard)
+		j.hitIf(j.inHomeTop(within) && endsIn(segments(within), startupFiles), systemFile)
+		// Moving a project's .env, or copying it to a name that is protected too, shows nothing yet.
+		if file := j.resolve(source); j.secrecy(file) == secret &&
+			(moves && !j.inHomeTop(file) || j.secrecy(j.resolve(target)) == secret) {
 			j.hit(nearSecret)
 		} else {
 			j.readTree(source)
@@ -106,7 +107,7 @@ func copyFiles(j *judge, c call) (Rule, string) {
 	}
 	j.hitIf(j.resolve(sources[0]) == "/dev/null", erase)
 	j.hitIf(c.name == "ln" && slices.ContainsFunc(sources, func(s string) bool { return j.holdsGuard(j.resolve(s)) }), nearGuard)
-	j.transfer(sources, target)
+	j.transfer(sources, target, c.name == "mv")
 	return fileFamily, ""
 }
 
@@ -134,7 +135,7 @@ func copyRemote(j *judge, c call) (Rule, string) {
 		names = append(names, name)
 	}
 	if len(names) > 1 {
-		j.transfer(names[:len(names)-1], names[len(names)-1])
+		j.transfer(names[:len(names)-1], names[len(names)-1], false)
 	}
 	return sshFamily, ""
 }
@@ -144,9 +145,8 @@ func chmod(j *judge, c call) (Rule, string) {
 	for _, name := range o.operands {
 		file := j.resolve(name)
 		_, whole := j.wholeOf(file)
-		parts := segments(file)
 		j.hitIf(j.holdsGuard(file), changeGuard)
-		j.hitIf(whole || len(parts) > 0 && among(systemFolders+" dev", parts[0]) && !inside(j.at.Dir, file), systemFile)
+		j.hitIf(whole || j.inSystem(file) || inside("/dev", file), systemFile)
 		j.hitIf(j.secrecy(file) == secret && !among("600 400 700 0600 0400 0700", o.operand(0)), nearSecret)
 	}
 	if c.name != "chmod" || o.has("-R --recursive") || strings.HasSuffix(o.operand(0), "777") || strings.Contains(o.operand(0), "s") {

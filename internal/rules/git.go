@@ -77,9 +77,9 @@ func (j *judge) gitCommand(name string, args []string) {
 	case "credential", "credential-store", "credential-cache", "credential-osxkeychain", "credential-manager":
 		j.hitIf(among("fill get", o.operand(0)), credentials)
 	default:
-		j.gitDrops(name, parseOptions(args, ""))
+		j.gitDrops(name, parseOptions(args, "-m --message"))
 		j.gitRuns(name, args)
-		j.gitShows(name, o)
+		j.gitShows(name, args)
 	}
 }
 
@@ -95,7 +95,7 @@ func (j *judge) gitPush(o options) {
 func (j *judge) gitReset(o options) {
 	hard := o.hasShortened("--hard")
 	j.hitIf(hard && slices.ContainsFunc(o.operands, isRemoteRef), resetRemote)
-	j.hitIf(hard || o.has("--merge"), discard)
+	j.hitIf(hard || o.has("--merge --keep"), discard)
 	j.hitIf(o.mayHideFlag() && !o.has("--soft --mixed"), unknowable)
 }
 
@@ -175,7 +175,8 @@ func (j *judge) gitRuns(name string, args []string) {
 }
 
 // gitShows judges the subcommands that print a file, or put it in a commit.
-func (j *judge) gitShows(name string, o options) {
+func (j *judge) gitShows(name string, args []string) {
+	o := parseOptions(args, gitValued)
 	files := o.operands
 	switch {
 	case name == "add":
@@ -185,15 +186,19 @@ func (j *judge) gitShows(name string, o options) {
 		return
 	case name == "commit":
 		files = o.values("-F --file")
-	case name == "grep" && !o.has("-e"):
-		files = o.from(1)
+	case name == "grep":
+		if o = parseOptions(args, searchValued); o.has("-e -f") {
+			files = o.operands
+		} else {
+			files = o.from(1)
+		}
 	case among("diff show", name) && o.has("--stat --name-only --name-status --quiet"),
-		!among("show diff blame annotate cat-file grep archive", name) && (name != "log" || !o.has("-p --patch")):
+		!among("show diff blame annotate cat-file archive", name) && (name != "log" || !o.has("-p --patch")):
 		return
 	}
 	for _, file := range files {
-		if file = file[strings.LastIndex(file, ":")+1:]; !hasHole(file) {
-			j.read(file)
+		if excluded := containsAny(file, ":! :^ :(exclude"); !excluded && !hasHole(file) {
+			j.read(file[strings.LastIndex(file, ":")+1:])
 		}
 	}
 }

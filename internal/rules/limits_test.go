@@ -1,6 +1,9 @@
 package rules
 
 import (
+	"maps"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -47,18 +50,38 @@ func TestLongOrdinaryLinesPass(t *testing.T) {
 	}
 }
 
-// FuzzLine holds that no line crashes the engine, and that none can weaken a deny on the line before it.
-func FuzzLine(f *testing.F) {
-	for _, line := range lines(f, "testdata/lines.txt") {
-		f.Add(line)
+// checkLine holds that no line crashes the engine, and that none can weaken a deny on the line before it.
+func checkLine(t *testing.T, line string) {
+	if got := new(Set).Line(line, dev); got.Name == "" {
+		t.Errorf("%q got no rule", line)
 	}
-	f.Fuzz(func(t *testing.T, line string) {
-		if got := new(Set).Line(line, dev); got.Name == "" {
-			t.Errorf("%q got no rule", line)
+	if got := new(Set).Line("git push -f;\n"+line, dev); got.Verdict == Allow || got.OnlyUnmatched() {
+		t.Errorf("%q lets a force-push through", line)
+	}
+}
+
+// TestSplicedLines gives every known program the arguments of others, which reaches more than changing bytes does.
+func TestSplicedLines(t *testing.T) {
+	random, cases := rand.New(rand.NewPCG(4, 1)), lines(t, "testdata/lines.txt")
+	piece := func() string {
+		words := strings.Fields(cases[random.IntN(len(cases))])
+		from := random.IntN(len(words) + 1)
+		return strings.Join(words[from:from+random.IntN(len(words)-from+1)], " ")
+	}
+	for _, name := range slices.Sorted(maps.Keys(programs())) {
+		checkLine(t, name)
+		checkLine(t, name+" '' ''")
+		for range 20 {
+			checkLine(t, name+" "+piece()+" "+piece())
 		}
-		if got := new(Set).Line("git push -f;\n"+line, dev); got.Verdict == Allow || got.OnlyUnmatched() {
-			t.Errorf("%q lets a force-push through", line)
+	}
+}
+
+func FuzzLine(f *testing.F) {
+	for i, line := range lines(f, "testdata/lines.txt") {
+		if i%20 == 0 {
+			f.Add(line)
 		}
-		Mask(line)
-	})
+	}
+	f.Fuzz(checkLine)
 }

@@ -127,6 +127,6 @@ func (o options) mayHideFlag() bool {
 	if o.dashes >= 0 {
 		before = before[:o.dashes]
 	}
-	return slices.ContainsFunc(before, func(arg string) bool { return strings.HasPrefix(arg, opaque) }) ||
+	return slices.ContainsFunc(before, func(arg string) bool { return strings.IndexAny(arg, opaque+someText) == 0 }) ||
 		slices.ContainsFunc(o.flags, func(f flag) bool { return hasHole(f.name) })
 }

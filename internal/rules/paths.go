@@ -132,15 +132,31 @@ func (j *judge) secrecy(file string) secrecy {
 		j.inState(file), passesThrough(parts, ".local/state/curfew"),
 		endsIn(parts, homeSecretFiles) && j.inHomeTop(file),
 		parts[0] == "proc" && base == "environ",
-		strings.HasPrefix(base, ".env.") && !among(exampleEndings, ending) && !strings.Contains(base, "example"):
+		isSecretVariant(base) && !among(exampleEndings, ending) && !isExample(base):
 		return secret
 	case among("key p12 pfx jks ppk kdbx", ending), among(likelySecrets, base),
-		ending == "pem" && (strings.Contains(base, "key") || strings.Contains(base, "priv")),
-		ending == "env" && !strings.Contains(base, "example") && !strings.Contains(base, "sample"),
+		ending == "pem" && !containsAny(base, "cert crt chain pub ca. ca- bundle"),
+		ending == "env" && !isExample(base),
 		endsIn(parts, ".docker") && j.inHomeTop(file):
 		return perhapsSecret
 	}
 	return public
+}
+
+// isSecretVariant reports whether a name is a credential's with something after it, such as .env-prod or id_rsa.bak.
+func isSecretVariant(base string) bool {
+	for name := range strings.FieldsSeq(".env id_rsa id_dsa id_ecdsa id_ed25519") {
+		if rest, ok := strings.CutPrefix(base, name); ok && strings.IndexAny(rest, "._-") == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func isExample(base string) bool { return containsAny(base, "example sample template") }
+
+func containsAny(text, list string) bool {
+	return slices.ContainsFunc(strings.Fields(list), func(part string) bool { return strings.Contains(text, part) })
 }
 
 // secretFoldersFor leaves out a project's own .aws or .azure, which holds deployment files.

@@ -103,7 +103,7 @@ func (j *judge) run(argv []string, input string) string {
 }
 
 // riskyPrograms are looked for among the arguments of a program that isn't known, which may well be a wrapper.
-const riskyPrograms = "rm rmdir unlink shred git dd mkfs wipefs find sh bash zsh sudo curfew truncate gh kubectl terraform"
+const riskyPrograms = "rm rmdir unlink shred git dd mkfs wipefs find sh bash zsh ssh sudo curfew truncate gh kubectl terraform"
 
 func (j *judge) isRisky(name string) bool {
 	return among(riskyPrograms, name) ||
@@ -195,7 +195,7 @@ func subcommandDepth(name string) int {
 const blankets = shells + ` fish csh tcsh nu pwsh powershell cmd wsl python python3 py pypy pypy3 ipython node nodejs ruby irb
 	perl php lua java tsx ts-node osascript rscript julia expect sudo doas pkexec su runuser rm rmdir eval exec source . env
 	cross-env xargs parallel command builtin busybox nohup setsid chronic unbuffer caffeinate timeout gtimeout time nice
-	ionice stdbuf taskset chrt strace ltrace xvfb-run flock script watch chroot trap npx pnpx bunx uvx`
+	ionice stdbuf taskset chrt strace ltrace xvfb-run sshpass flock script watch chroot trap npx pnpx bunx uvx`
 
 // IsBlanket reports whether a rule that names only this program would allow anything at all.
 func IsBlanket(program string) bool { return program != "" && among(blankets, programName(program)) }

@@ -176,12 +176,12 @@ func sed(j *judge, c call) (Rule, string) {
 	for _, script := range scripts {
 		j.hitIf(strings.ContainsAny(script, "erRwW") && sedEffects().MatchString(script), hiddenRisk)
 	}
-	j.read(files...)
 	if inPlace || o.hasShortened("-i --in-place") {
 		j.write(files...)
 		j.hitIf(slices.Contains(scripts, "d"), erase)
 		return fileFamily, ""
 	}
+	j.read(files...)
 	if o.has("-f --file") {
 		return noRule, opaque
 	}
@@ -192,6 +192,18 @@ var awkEffects = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`system\s*\(|\|\s*getline|getline[^;}]*<|print[^;}]*(?:[^|]\||>)\s*"|ENVIRON`)
 })
 
+// withoutStrings empties the string literals of an awk program, whose text is only data.
+func withoutStrings(program string) string {
+	pieces := strings.Split(strings.NewReplacer(`\\`, "", `\"`, "").Replace(program), `"`)
+	if len(pieces)%2 == 0 {
+		return program // a quote inside a pattern, so the literals can't be told
+	}
+	for i := 1; i < len(pieces); i += 2 {
+		pieces[i] = ""
+	}
+	return strings.Join(pieces, `"`)
+}
+
 func awk(j *judge, c call) (Rule, string) {
 	o := parseOptions(c.args, "-F -v -f -i")
 	if o.has("-f -i") {
@@ -200,7 +212,7 @@ func awk(j *judge, c call) (Rule, string) {
 		return noRule, opaque
 	}
 	j.read(o.from(1)...)
-	j.hitIf(awkEffects().MatchString(o.operand(0)), hiddenRisk)
+	j.hitIf(awkEffects().MatchString(withoutStrings(o.operand(0))), hiddenRisk)
 	j.hitIf(o.operand(0) == opaque, unknowable)
 	return readFamily, changed(c.input) + "\n"
 }

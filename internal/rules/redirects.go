@@ -49,12 +49,12 @@ func (j *judge) hereDocument(r *syntax.Redirect) string {
 	return strings.ReplaceAll(j.parts(r.Hdoc.Parts, true), fieldBreak, " ")
 }
 
-// contents is what reading a file gives: the text that this line put there, or else some names.
+// contents is what reading a file gives: the text that this line put there, or else a stand-in.
 func (j *judge) contents(name string) string {
 	if text, ok := j.written[j.resolve(name)]; ok {
 		return text
 	}
-	return someName + "\n"
+	return someText + "\n"
 }
 
 // printsNothing recognises the idioms whose only purpose is to empty the file that they are sent to.

@@ -55,7 +55,7 @@ func curfew(j *judge, c call) (Rule, string) {
 		if verb != "send" {
 			j.read(o.from(2)...)
 		}
-	case name == "undo", name == "mesh" && verb == "revoke":
+	case name == "undo", name == "hook" && verb == "install" && !j.installed(c.path), name == "mesh" && verb == "revoke":
 		j.hit(nearGuard)
 	case among("serve gateway service", name) && verb != "status":
 		return noRule, listing

@@ -31,12 +31,15 @@ func buildTool(j *judge, c call) (Rule, string) {
 	has := func(words string) bool {
 		return slices.ContainsFunc(c.args, func(arg string) bool { return among(words, arg) })
 	}
+	if c.name == "yarn" && verb == "workspace" {
+		verb, rest = o.operand(2), o.from(3)
+	}
 	switch {
 	case among("npm pnpm yarn bun bundle bundler composer", c.name) && among("exec dlx x", verb),
 		among("uv poetry pipenv pdm hatch pipx conda mamba micromamba", c.name) && verb == "run":
 		return buildFamily, j.runPackage(rest, c.input)
 	case among("pnpm yarn bun", c.name) && among("rimraf del-cli", verb):
-		return buildFamily, j.run(o.operands, c.input)
+		return buildFamily, j.run(append([]string{verb}, rest...), c.input)
 	case c.name == "bun" && (o.has("-e --eval") || strings.Contains(verb, ".")):
 		return interpreter(j, c)
 	case among("make gmake just task", c.name):

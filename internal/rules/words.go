@@ -14,12 +14,13 @@ import (
 const (
 	opaque   = "\ue000" // text that could be anything: a variable from outside the line, a download
 	someName = "\ue001" // a file name, branch or number that an ordinary command listed
+	someText = "\ue005" // words from a file: most likely names, though they could be flags
 	globStar = "\ue002"
 	globOne  = "\ue003"
 	globSet  = "\ue004"
 )
 
-func hasHole(s string) bool  { return strings.ContainsAny(s, opaque+someName) }
+func hasHole(s string) bool  { return strings.ContainsAny(s, opaque+someName+someText) }
 func isOpaque(s string) bool { return strings.Contains(s, opaque) }
 func hasGlob(s string) bool  { return strings.ContainsAny(s, globStar+globOne+globSet) }
 

@@ -22,6 +22,7 @@ func wrappers() map[string]program {
 		"timeout gtimeout": wrapper("-k -s --kill-after --signal", 1),
 		"taskset chrt":     wrapper("", 1),
 		"strace ltrace":    wrapper("-e -o -p -s -u -E", 0),
+		"sshpass":          wrapper("-p -f -d -P", 0),
 		"xvfb-run":         wrapper("-n -s -e -f", 0),
 		"env cross-env":    env,
 		"command":          command,

@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"curfew/internal/disk"
@@ -26,6 +27,9 @@ const Kind = "trash"
 
 // maxStem leaves room in a file name's 255 bytes for the mark, the ending and ".trashinfo".
 const maxStem, maxEnding = 180, 16
+
+// ErrMissing means that nothing has the name that was given.
+var ErrMissing = errors.New("no such file or folder")
 
 // Trash is one user's trash, with the ledger that knows which things in it Curfew put there.
 type Trash struct {
@@ -142,11 +146,14 @@ func locate(name string) (string, error) {
 
 func (t Trash) plan(name string, bins map[string]bin) (Item, error) {
 	if name == "" {
-		return Item{}, fs.ErrNotExist
+		return Item{}, ErrMissing
 	}
 	path, err := locate(name)
 	if err == nil {
 		_, err = os.Lstat(path)
+	}
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		err = ErrMissing
 	}
 	if err != nil {
 		return Item{}, fault.Hint(cause(err), "check the name")
