@@ -176,7 +176,7 @@ func TestAFailureHalfwayIsTakenBack(t *testing.T) {
 	d.Curfew("apply").OK()
 }
 
-func TestRootAppliesToSomebodysProject(t *testing.T) {
+func TestRootRunsAppliesAndUndoes(t *testing.T) {
 	t.Parallel()
 	d := dev{lab.NewRoot(t), t}
 	d.Sh(firstCommit)

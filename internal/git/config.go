@@ -92,7 +92,9 @@ func (c Config) Scrubbed() (clean Config, heldCredentials []string) {
 			continue
 		}
 		kept := s
-		kept.Key, kept.Value = Redact(s.Key), Redact(s.Value)
+		if dot := strings.LastIndexByte(s.Key, '.'); dot > 0 {
+			kept.Key, kept.Value = Redact(s.Key[:dot])+s.Key[dot:], Redact(s.Value)
+		}
 		if (kept != s || s.isCredential()) && !slices.Contains(heldCredentials, s.File) {
 			heldCredentials = append(heldCredentials, s.File)
 		}
@@ -108,6 +110,9 @@ func (s Setting) isCredential() bool {
 	if strings.HasPrefix(s.Key, "credential.") || slices.Contains([]string{"extraheader", "cookiefile", "sslkey", "key", "pat", "auth"}, name) {
 		return true
 	}
+	if name == "proxy" && strings.Contains(s.Value, "@") { // git takes one with no scheme
+		return true
+	}
 	for _, word := range []string{"token", "pass", "secret", "apikey", "api-key", "accesskey", "access-key", "oauth"} {
 		if strings.Contains(name, word) {
 			return true
@@ -120,9 +125,8 @@ var (
 	tokenPattern = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`\b(gh[pousr]_|github_pat_|glpat-)\w{8}|(?i:authorization:|\bbearer\s|password=)`)
 	})
-	urlPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`([a-zA-Z][a-zA-Z0-9+-]*)://([^/\s]*@)?([^\s?]*)(\?[^\s]*=[^\s.]*)?`)
-	})
+	userPattern  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(ssh|ssh\+git)?://[^/\s]*@`) })
+	queryPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(://[^\s?]*)\?\S*`) })
 )
 
 // Redact removes the user, password and query from every URL in a text. The user of an ssh URL is no secret, and stays.
@@ -130,12 +134,12 @@ func Redact(text string) string {
 	if !strings.Contains(text, "://") {
 		return text
 	}
-	return urlPattern().ReplaceAllStringFunc(text, func(url string) string {
-		part := urlPattern().FindStringSubmatch(url)
-		scheme, user, rest := part[1], part[2], part[3]
-		if !strings.Contains(scheme, "ssh") || strings.Contains(user, ":") {
-			user = ""
+	text = userPattern().ReplaceAllStringFunc(text, func(match string) string {
+		scheme, user, _ := strings.Cut(match, "://")
+		if scheme != "" && !strings.Contains(user, ":") {
+			return match
 		}
-		return scheme + "://" + user + Redact(rest)
+		return scheme + "://"
 	})
+	return queryPattern().ReplaceAllString(text, "$1")
 }

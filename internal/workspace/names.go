@@ -127,7 +127,7 @@ func installScripts(manifest []byte) map[string]any {
 	all, _ := top["scripts"].(map[string]any)
 	for name, script := range all {
 		stage := strings.TrimPrefix(strings.TrimPrefix(name, "pre"), "post")
-		if stage == "install" || stage == "pare" || stage == "prepare" || name == "prepublish" || name == "dependencies" || hasAnyPrefix(name, "pre-", "post-") {
+		if stage == "install" || stage == "pare" || stage == "prepare" || name == "prepublish" || name == "dependencies" || strings.HasPrefix(name, "pnpm:") || hasAnyPrefix(name, "pre-", "post-") {
 			scripts[name] = script
 		}
 	}

@@ -25,7 +25,7 @@ func isSecret(parent, name string) bool {
 	case ".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".kdbx", ".tfstate", ".tfvars", ".kubeconfig":
 		return true
 	case ".json", ".yml", ".yaml", ".toml", ".ini", ".txt", "":
-		if isSecretDocument(strings.TrimSuffix(name, extension)) {
+		if stem := strings.TrimSuffix(name, extension); isSecretDocument(stem) || strings.HasSuffix(stem, ".tfvars") {
 			return true
 		}
 	}
