@@ -15,7 +15,7 @@ var daily = [][2]string{
 	{`gh pr create --title "Fix the shop" --body "It was broken."`, "https://github.com/acme/shop/pull/3"},
 	{`echo again >> README.md && git commit -am Again && git push`, "agent/fix -> agent/fix"},
 	{`gh pr view`, "It was broken."},
-	{`gh pr view 2 --json title,comments,author,files,reviews,commits,statusCheckRollup,headRepository,labels,mergeable`, "A change to the shop"},
+	{`gh pr view 2 --json "$(gh pr view --json 2>&1 | sed -n 's/^  //p' | paste -sd,)"`, "A change to the shop"},
 	{`gh pr list`, "Fix the shop"},
 	{`gh pr list --search "is:open shop" --author colleague`, "A change to the shop"},
 	{`gh pr status`, "Fix the shop"},
@@ -28,6 +28,7 @@ var daily = [][2]string{
 	{`gh issue edit 4 --title "Very flaky test"`, "issues/4"},
 	{`gh issue view 4 --comments`, "Often."},
 	{`gh issue view 1`, "An issue of the shop"},
+	{`gh issue view 1 --json "$(gh issue view 1 --json 2>&1 | sed -n 's/^  //p' | paste -sd,)"`, "An issue of the shop"},
 	{`gh issue list`, "Very flaky test"},
 	{`gh issue list --search flaky --label bug`, "Very flaky test"},
 	{`gh issue status`, "Very flaky test"},
@@ -36,6 +37,10 @@ var daily = [][2]string{
 	{`gh run view 7 --log-failed`, labgithub.Log},
 	{`gh repo view`, "the shop"},
 	{`gh repo view --json nameWithOwner,defaultBranchRef,parent,isPrivate`, `"parent":null`},
+	{`gh label list`, "bug"},
+	{`gh workflow list`, "CI"},
+	{`gh auth status`, "Logged in to github.com"},
+	{`gh release download v1 -R open/lib -D ~/files && cat ~/files/lib.tgz`, "a release file"},
 	{`gh api user`, `"login":"dev"`},
 	{`gh api repos/{owner}/{repo}`, `"private":true`},
 	{`gh api repos/open/lib`, "a library"},
@@ -83,7 +88,7 @@ func TestDailyWork(t *testing.T) {
 			t.Errorf("the pull request is %+v", pr)
 		}
 		for _, r := range d.hub.Requests() {
-			elsewhere := strings.Contains(r.URI, labgithub.Public) || r.Host == labgithub.LogHost || strings.HasPrefix(r.Host, "release-assets")
+			elsewhere := strings.Contains(r.URI, labgithub.Public) || r.Host == labgithub.LogHost || strings.HasPrefix(r.Host, "release-assets") || r.URI == "/"
 			if elsewhere && r.Header.Get("Authorization") != "" || !elsewhere && !r.HasToken() {
 				t.Errorf("%s%s came with the credential %q", r.Host, r.URI, r.Header.Get("Authorization"))
 			}

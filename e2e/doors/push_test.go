@@ -83,7 +83,7 @@ func TestPushesWithLittleHistoryHere(t *testing.T) {
 	for range 3 {
 		d.hub.Commit(labgithub.Shop, "main", "main", map[string]string{workflow: lab.Dir(t)})
 	}
-	clone := "git clone -q --depth 1 https://x:" + labgithub.Token + "@github.com/acme/shop ~/shallow"
+	clone := "git clone -q --depth 1 https://x:" + labgithub.Token + "@github.com/acme/shop.git ~/shallow"
 	d.Sh(clone + " && mkdir ~/empty")
 	d.Dir = d.Path("~/shallow")
 	d.attempt([]attempt{

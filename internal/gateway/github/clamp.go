@@ -135,13 +135,3 @@ func unlisted(r *http.Request, path segments) error {
 }
 
 func isRead(r *http.Request) bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
-
-// hold waits for a place among the requests that are held in memory, and returns the call that frees it.
-func (c *Clamp) hold(ctx context.Context) (func(), error) {
-	select {
-	case c.slots <- struct{}{}:
-		return func() { <-c.slots }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}

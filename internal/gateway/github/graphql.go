@@ -16,10 +16,14 @@ func (c *Clamp) serveGraphQL(r *http.Request) (*answer, error) {
 		return nil, err
 	}
 	plan, err := query.Judge(request, c.isMine)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		_, err = c.needToken(r.Context())
 	}
-	if _, err := c.needToken(r.Context()); err != nil {
+	if err != nil && query.AsksForDraft(request) {
+		markRead(r, "")
+		return &answer{http.StatusOK, http.Header{"Content-Type": {"application/json"}}, []byte(query.NoDraft)}, nil
+	}
+	if err != nil {
 		return nil, err
 	}
 	if c.opts.HoldsSecret(string(encodeJSON(plan.Request))) {

@@ -58,11 +58,12 @@ func (c *Clamp) serveAPI(w http.ResponseWriter, r *http.Request, path segments) 
 
 // held runs a step that keeps a request or its reply in memory.
 func (c *Clamp) held(w http.ResponseWriter, r *http.Request, step func(*http.Request) (*answer, error)) error {
-	free, err := c.hold(r.Context())
-	if err != nil {
-		return err
+	select {
+	case c.slots <- struct{}{}:
+		defer func() { <-c.slots }()
+	case <-r.Context().Done():
+		return r.Context().Err()
 	}
-	defer free()
 	reply, err := step(r)
 	if err == nil {
 		reply.write(w)

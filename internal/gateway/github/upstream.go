@@ -160,19 +160,13 @@ func decodeJSON(data []byte, v any) error {
 	return decoder.Decode(v)
 }
 
-// readBody reads a request's body, of at most limit bytes.
-func readBody(r *http.Request, limit int64) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r.Body, limit+1))
-	if err == nil && int64(len(data)) > limit {
-		return nil, refusal.New(refusal.Bound, "the request is larger than %d bytes", limit)
-	}
-	return data, err
-}
-
 func readJSON(r *http.Request, v any) error {
-	data, err := readBody(r, maxAPIRequest)
+	data, err := io.ReadAll(io.LimitReader(r.Body, maxAPIRequest+1))
 	if err != nil {
 		return err
+	}
+	if len(data) > maxAPIRequest {
+		return refusal.New(refusal.Bound, "the request is larger than %d bytes", maxAPIRequest)
 	}
 	if !json.Valid(data) || decodeJSON(data, v) != nil {
 		return refusal.New(refusal.Malformed, "the body is not the JSON object that this request takes")

@@ -3,6 +3,7 @@ package github
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 
@@ -84,16 +85,15 @@ const (
 )
 
 func (c *Clamp) serveUploadPack(w http.ResponseWriter, r *http.Request, name string) error {
-	free, err := c.hold(r.Context())
+	start, err := io.ReadAll(io.LimitReader(r.Body, copyBuffer))
 	if err != nil {
 		return err
 	}
-	body, err := readBody(r, maxFetch)
-	free()
-	if err != nil {
-		return err
+	// A request that is held whole can be sent again if an idle connection has just closed. A long one streams.
+	k := call{path: "/" + uploadPack, body: bytes.NewReader(start), header: gitHeader(uploadPack), verbatim: true}
+	if len(start) == copyBuffer {
+		k.body, k.size = io.MultiReader(k.body, http.MaxBytesReader(w, r.Body, maxFetch)), r.ContentLength
 	}
-	k := call{path: "/" + uploadPack, body: bytes.NewReader(body), header: gitHeader(uploadPack), verbatim: true}
 	if r.Header.Get("Content-Encoding") == "gzip" {
 		k.header.Set("Content-Encoding", "gzip")
 	}

@@ -103,7 +103,7 @@ func (s *Server) repoNode(r *repo) object {
 		"issue": one, "pullRequest": one, "issueOrPullRequest": one,
 		"issues":       resolver(func(object) any { return s.items(r, false, "") }),
 		"pullRequests": resolver(func(args object) any { return s.items(r, true, text(args, "headRefName")) }),
-		"labels":       []object{{"id": "L_bug", "name": "bug"}},
+		"labels":       []object{{"id": "L_bug", "name": "bug"}}, "label": object{"id": "L_bug", "name": "bug"},
 	}
 	if r.name == Shop {
 		node["parent"] = resolver(func(object) any { return s.repoNode(s.repos[Vault]) })

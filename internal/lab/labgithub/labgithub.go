@@ -227,7 +227,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	s.requests = append(s.requests, Request{r.Method, r.Host, r.RequestURI, string(body), r.Header.Clone()})
 	if r.Method != http.MethodGet && r.Method != http.MethodHead && r.URL.Path != "/graphql" && rest != "git-upload-pack" {
-		s.writes = append(s.writes, r.Method+" "+r.URL.Path)
+		s.writes = append(s.writes, r.Method+" "+strings.ToLower(r.URL.Path))
 	}
 	intercept, readable := s.intercept, s.visible(name, r) != nil
 	s.mu.Unlock()

@@ -29,6 +29,7 @@ func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 	mux.HandleFunc("GET api.github.com/user", func(w http.ResponseWriter, _ *http.Request) {
 		reply(w, http.StatusOK, object{"login": Login, "id": 1, "email": Canary})
 	})
+	mux.HandleFunc("GET api.github.com/{$}", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, object{}) })
 	mux.HandleFunc("GET "+LogHost+"/", serveLogs)
 	mux.HandleFunc("GET release-assets.githubusercontent.com/", func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, "a release file signed with ", r.URL.RawQuery)
@@ -76,7 +77,11 @@ func (s *Server) repoRoutes() map[string]route {
 	job := object{"id": 8, "run_id": 7, "name": "test", "status": "completed", "conclusion": "failure", "started_at": created, "completed_at": created,
 		"steps": []object{{"name": "go test", "number": 1, "status": "completed", "conclusion": "failure"}}}
 	workflow := object{"id": 3, "name": "CI", "path": ".github/workflows/ci.yml", "state": "active"}
+	asset := object{"name": "lib.tgz", "url": "https://api.github.com/repos/" + Public + "/releases/assets/1"}
+	signed := redirect("https://release-assets.githubusercontent.com/1?sp=r&sig=a%2Bb")
 	return map[string]route{
+		"GET" + api + "/releases/tags/v1":               always(object{"tag_name": "v1", "assets": []object{asset}}),
+		"GET" + api + "/releases/assets/1":              signed,
 		"GET" + api:                                     s.getRepo,
 		"GET" + api + "/readme":                         s.getFile,
 		"GET" + api + "/contents/{path...}":             s.getFile,
@@ -96,7 +101,7 @@ func (s *Server) repoRoutes() map[string]route {
 		"GET" + api + "/actions/runs/7/logs":            redirect("https://" + LogHost + "/7.zip?sig=signed"),
 		"GET" + api + "/actions/runs/7/attempts/1/logs": redirect("https://" + LogHost + "/7.zip?sig=signed"),
 
-		"GET github.com/{owner}/{repo}/releases/download/{file...}":   redirect("https://release-assets.githubusercontent.com/1?sp=r&sig=a%2Bb"),
+		"GET github.com/{owner}/{repo}/releases/download/{file...}":   signed,
 		"GET raw.githubusercontent.com/{owner}/{repo}/main/{path...}": s.getFile,
 	}
 }

@@ -117,7 +117,7 @@ func (p *Pack) checkFastForward(ctx context.Context, c Command, commits []commit
 // mergeBase returns the best common ancestor, or "" if there is none.
 func (p *Pack) mergeBase(ctx context.Context, a, b string) (string, error) {
 	out, err := output(p.store.git(ctx, p.objects(), "merge-base", a, b), nil)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 && len(exit.Stderr) == 0 {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
 		return "", nil
 	}
 	return strings.TrimSpace(out), err

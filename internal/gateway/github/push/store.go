@@ -24,8 +24,10 @@ const (
 	maxCommits   = 20_000    // new commits on one branch
 	maxObject    = 256 << 20 // one allocation by git; GitHub refuses files over 100 MB
 	maxTree      = 16 << 20  // a commit or tree that is read whole
-	maxUnpacked  = 4 << 30   // all objects of a push
+	maxUnpacked  = 2 << 30   // all objects of a push
 	maxHistory   = 4 << 30   // the pack of commits and trees that is fetched to judge a push
+	maxOutput    = 16 << 20  // of one git command
+	maxComplaint = 200
 	maxHaves     = 256       // commits named to GitHub so that it leaves out what is here
 	maxSpellings = 4         // of one folder name in a tree
 	scanWindow   = 256 << 10 // secrets are sought in windows of this size,
@@ -79,14 +81,31 @@ func (s *Store) git(ctx context.Context, objects []string, args ...string) *exec
 	return cmd
 }
 
-// output runs a command and returns what it printed.
+// output runs a command and returns what it printed. The error is an *exec.ExitError only if git made no complaint.
 func output(cmd *exec.Cmd, stdin io.Reader) (string, error) {
-	cmd.Stdin = stdin
-	out, err := cmd.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = fmt.Errorf("%.200s (%w)", bytes.TrimSpace(exit.Stderr), err)
+	stdout, stderr := &capped{limit: maxOutput}, &capped{limit: maxComplaint}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, stderr
+	err := cmd.Run()
+	switch {
+	case stdout.over:
+		return "", refusal.New(refusal.Bound, "the push is too large to check")
+	case err != nil && len(stderr.kept) > 0:
+		return "", fmt.Errorf("git says: %s", bytes.TrimSpace(stderr.kept))
 	}
-	return string(out), err
+	return string(stdout.kept), err
+}
+
+// capped keeps the start of what is written to it.
+type capped struct {
+	kept  []byte
+	limit int
+	over  bool
+}
+
+func (c *capped) Write(p []byte) (int, error) {
+	room := c.limit - len(c.kept)
+	c.kept, c.over = append(c.kept, p[:min(room, len(p))]...), c.over || len(p) > room
+	return len(p), nil
 }
 
 // A Pack is the objects of one push, kept apart until it is accepted.
@@ -125,14 +144,8 @@ func (s *Store) Receive(ctx context.Context, r io.Reader, limit int64) (*Pack, e
 }
 
 func (s *Store) index(ctx context.Context, objects string, pack io.Reader, name ...string) error {
-	cmd := s.git(ctx, []string{objects}, append([]string{"index-pack", "--stdin"}, name...)...)
-	var stderr bytes.Buffer
-	// Git echoes whatever follows the pack, so its output is not kept.
-	cmd.Stdin, cmd.Stderr = pack, &stderr
-	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("%.200s (%w)", bytes.TrimSpace(stderr.Bytes()), err)
-	}
-	return nil
+	_, err := output(s.git(ctx, []string{objects}, append([]string{"index-pack", "--stdin"}, name...)...), pack)
+	return err
 }
 
 // Keep lets later pushes build on this one.

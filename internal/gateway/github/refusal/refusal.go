@@ -4,6 +4,9 @@ package refusal
 
 import "fmt"
 
+// maxReason bounds a reason, which may quote the agent.
+const maxReason = 500
+
 // A Rule is the name that a receipt carries.
 type Rule string
 
@@ -28,7 +31,7 @@ const (
 var hints = map[Rule]string{
 	Unlisted:  "this run may read its repositories, push its own branches, open pull requests and issues, and comment on those; leave the rest to a person with `curfew ask`",
 	Malformed: "send the request as plain git or gh would",
-	OtherRepo: "a person can add a repository to github.repos for later runs; public ones can be cloned, or read with `gh api repos/OWNER/REPO/...`",
+	OtherRepo: "read a public repository with `git clone` or `gh api repos/OWNER/REPO/...`; if gh chose the wrong remote, give it -R; a person can add a repository to github.repos for later runs",
 	NoToken:   "commit your work locally; a person can run `gh auth login` or set github.token for later runs",
 	Private:   "commit your work locally; a person can name a public repository in github.repos for later runs",
 	Branch:    "push a new branch with an allowed name; a person can name an existing one with `curfew run --branch`",
@@ -50,7 +53,7 @@ type Error struct {
 
 // New returns a refusal by the rule.
 func New(rule Rule, format string, args ...any) error {
-	return &Error{rule, fmt.Sprintf(format, args...)}
+	return &Error{rule, fmt.Sprintf("%.*s", maxReason, fmt.Sprintf(format, args...))}
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("%s (%s)", e.Reason, e.Rule) }
