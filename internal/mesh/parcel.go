@@ -172,13 +172,14 @@ func writeFile(path string, r io.Reader, at, size int64, buf []byte, syncs *errg
 	}
 	var early errgroup.Group
 	early.SetLimit(1)
+	flush := func() error { defer uncache(file); return file.Sync() }
 	defer syncs.Go(func() error { return errors.Join(early.Wait(), file.Sync(), file.Close()) })
 	for synced := at; at < size; {
 		n, readErr := io.ReadFull(r, buf[:min(size-at, copyBuffer)])
 		if _, err := file.WriteAt(buf[:n], at); err != nil || readErr != nil {
 			return errors.Join(err, readErr)
 		}
-		if at += int64(n); at-synced >= syncEvery && early.TryGo(file.Sync) {
+		if at += int64(n); at-synced >= syncEvery && early.TryGo(flush) {
 			synced = at
 		}
 	}

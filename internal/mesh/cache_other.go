@@ -1,0 +1,7 @@
+//go:build !linux
+
+package mesh
+
+import "os"
+
+func uncache(*os.File) {}
