@@ -19,7 +19,7 @@ const (
 	largeDownload = "curl -fsS -o /dev/null https://files.test/1073741824"
 	smallRequests = "curl -fsS 'https://files.test/1024?[1-1000]' >/dev/null"
 	// Each of these has a connection and a TLS handshake of its own.
-	freshRequests = "curl -fsS --http1.1 -H 'Connection: close' 'https://files.test/1024?[1-1000]' >/dev/null"
+	freshRequests = "curl -fsS --http1.1 -H 'Connection: close' 'https://files.test/1024?[1-100]' >/dev/null"
 )
 
 // fileServer returns a user for whom files.test/N is N bytes.
@@ -39,44 +39,52 @@ func fileServer(b *testing.B, list string) *lab.User {
 	return u
 }
 
-// transfer runs a job under a command, and returns how long the job and the whole command took, in seconds.
-func transfer(b *testing.B, u *lab.User, job string, under ...string) (alone, whole float64) {
+// transfers are the seconds that a job took, alone and with the start of the command around it.
+type transfers struct{ alone, whole []float64 }
+
+func (t *transfers) run(b *testing.B, u *lab.User, job string, under []string) {
 	script := "start=$(date +%s%N); " + job + " && echo $(($(date +%s%N) - start))"
-	cmd, start := u.Command(under[0], append(under[1:], "sh", "-c", script)...), time.Now()
+	cmd, start := u.Command(under[0], slices.Concat(under[1:], []string{"sh", "-c", script})...), time.Now()
 	nanoseconds, err := strconv.ParseFloat(strings.TrimSpace(lab.Run(b, cmd).OK().Stdout), 64)
 	lab.Must(b, err)
-	return nanoseconds / 1e9, time.Since(start).Seconds()
+	t.alone, t.whole = append(t.alone, nanoseconds/1e9), append(t.whole, time.Since(start).Seconds())
 }
 
-// compareTransfers takes turns, and reports medians.
-func compareTransfers(b *testing.B, u *lab.User, job, peer string, under ...string) {
-	var own, theirs, ownWhole, theirsWhole []float64
+// compareTransfers takes turns with the peers, each a name and a command, and reports medians.
+func compareTransfers(b *testing.B, u *lab.User, job string, peers ...[]string) {
+	own, theirs := transfers{}, make([]transfers, len(peers))
 	for b.Loop() {
-		alone, whole := transfer(b, u, job, "curfew", "run", "--")
-		own, ownWhole = append(own, alone), append(ownWhole, whole)
-		alone, whole = transfer(b, u, job, under...)
-		theirs, theirsWhole = append(theirs, alone), append(theirsWhole, whole)
+		own.run(b, u, job, []string{"curfew", "run", "--"})
+		for i, peer := range peers {
+			theirs[i].run(b, u, job, peer[1:])
+		}
 	}
 	middle := func(all []float64) float64 { return slices.Sorted(slices.Values(all))[len(all)/2] }
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(middle(own), "curfew-s")
-	b.ReportMetric(middle(theirs), peer+"-s")
-	b.ReportMetric(middle(theirs)/middle(own), "times-faster")
-	b.ReportMetric(middle(theirsWhole)/middle(ownWhole), "times-faster-with-start")
+	b.ReportMetric(middle(own.alone), "curfew-s")
+	for i, peer := range peers {
+		b.ReportMetric(middle(theirs[i].alone)/middle(own.alone), peer[0]+"/curfew")
+		b.ReportMetric(middle(theirs[i].whole)/middle(own.whole), peer[0]+"/curfew-with-start")
+	}
 }
 
-// srt passes the bytes on unopened, where Curfew decrypts, checks and encrypts them.
+// As it comes srt passes the bytes on unopened. With tlsTerminate it does Curfew's job: decrypt, check, encrypt.
 func BenchmarkInspectedHTTPS(b *testing.B) {
 	u := fileServer(b, "allow")
-	settings := u.Write("~/srt.json", `{"network": {"allowedDomains": ["files.test"], "deniedDomains": []},
-		"filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []}}`)
-	// Both curls then load one authority, and not the system's hundred.
+	srt := func(name, more string) []string {
+		// srt wants the address listed too, since the lab's sites are on this machine.
+		settings := u.Write("~/"+name+".json", `{"network": {"allowedDomains": ["files.test", "`+lab.PublicIP+`"], "deniedDomains": []`+more+`},
+			"filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []}}`)
+		return []string{name, "srt", "--settings", settings, "--"}
+	}
 	u.Env = append(u.Env, "CURL_CA_BUNDLE="+lab.CAFile())
 	for _, job := range [][2]string{
 		{"download", largeDownload}, {"download-http1", largeDownload + " --http1.1"},
 		{"requests", smallRequests}, {"requests-http1", smallRequests + " --http1.1"}, {"connections", freshRequests},
 	} {
-		b.Run(job[0], func(b *testing.B) { compareTransfers(b, u, job[1], "srt", "srt", "--settings", settings, "--") })
+		b.Run(job[0], func(b *testing.B) {
+			compareTransfers(b, u, job[1], srt("srt", ""), srt("srt-inspecting", `, "tlsTerminate": {}`))
+		})
 	}
 }
 
@@ -91,7 +99,7 @@ func BenchmarkTunnel(b *testing.B) {
 		return err == nil && c.Close() == nil
 	})
 	for _, job := range [][2]string{{"download", largeDownload}, {"requests", smallRequests}, {"connections", freshRequests}} {
-		b.Run(job[0], func(b *testing.B) { compareTransfers(b, u, job[1], "squid", "env", "https_proxy=http://"+address) })
+		b.Run(job[0], func(b *testing.B) { compareTransfers(b, u, job[1], []string{"squid", "env", "https_proxy=http://" + address}) })
 	}
 }
 

@@ -36,8 +36,9 @@ func (g *Gateway) serveHTTP(w http.ResponseWriter, r *http.Request) {
 func (g *Gateway) Pass(w http.ResponseWriter, r *http.Request) { g.exchange(w, r, &conn{proxy: true}) }
 
 func (g *Gateway) exchange(w http.ResponseWriter, r *http.Request, c *conn) {
-	x := &exchange{ResponseWriter: w, gateway: g}
+	x := &exchange{ResponseWriter: w, gateway: g, conn: c}
 	defer x.settle(0)
+	defer x.letGo()
 	g.inspect(x, r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x)), c)
 }
 
