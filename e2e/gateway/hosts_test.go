@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -146,4 +147,15 @@ func TestWorksBehindSquidAndACompanyCA(t *testing.T) {
 		log := u.Read("~/squid.log")
 		return strings.Contains(log, "CONNECT good.test:443") && strings.Contains(log, "GET http://good.test/plain") && strings.Contains(log, "CONNECT pinned.test:443")
 	})
+}
+
+func TestJavaTrustsTheGateway(t *testing.T) {
+	if _, err := exec.LookPath("javac"); err != nil {
+		t.Skip("this test needs a JDK")
+	}
+	site(t, "good.test")
+	u := lab.NewUser(t)
+	u.Write("Get.java", `class Get { public static void main(String[] a) throws Exception {
+		new java.net.URL("https://good.test/").openStream().transferTo(System.out); } }`)
+	sealed(u, "java $MAVEN_OPTS Get.java", "--allow", "good.test").OK().Says("hello from good.test")
 }

@@ -125,6 +125,14 @@ func TestModulePaths(t *testing.T) {
 	}
 }
 
+func TestGoDocumentationIsOnlyOfKnownHosts(t *testing.T) {
+	for page, passes := range map[string]bool{"/net/http@go1.26": true, "/github.com/a/b.v2": true, "/evil.test/secret": false, "/fetch/secret.evil.test": false} {
+		if refusal := policy(t, "allow=@docs").CheckModule(egress.Target{Host: "pkg.go.dev", Port: 443}, page); (refusal == nil) != passes {
+			t.Errorf("%s: %v", page, refusal)
+		}
+	}
+}
+
 func TestFollowsOnlyDownloadsIntoObjectStores(t *testing.T) {
 	p := policy(t, "allow=@packages deny=*.cloudfront.net")
 	for _, c := range []struct {

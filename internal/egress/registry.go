@@ -57,6 +57,9 @@ func PlainPath(p string) bool {
 // CheckModule refuses a request that would make a Go proxy fetch from a host of the
 // agent's choosing, which would carry the rest of the module path to that host.
 func (p *Policy) CheckModule(t Target, decodedPath string) *Refusal {
+	if t.Host == "pkg.go.dev" && p.best(t).Mode == Deny {
+		return p.checkModulePage(decodedPath)
+	}
 	lookup := strings.Contains(decodedPath, "/lookup/")
 	if !lookup && !strings.ContainsAny(decodedPath, "@%") {
 		return nil
@@ -71,9 +74,27 @@ func (p *Policy) CheckModule(t Target, decodedPath string) *Refusal {
 	if !lookup && !strings.Contains(decodedPath, "/@v/") && !strings.HasSuffix(strings.TrimSuffix(decodedPath, "/"), "/@latest") {
 		return nil // the same host may serve npm's scoped packages
 	}
-	host, err := CanonicalHost(moduleHost(proxies, decodedPath))
+	return p.checkModuleHost(moduleHost(proxies, decodedPath))
+}
+
+// checkModulePage is for Go's documentation site, which has a proxy fetch what it lacks.
+func (p *Policy) checkModulePage(page string) *Refusal {
+	if !PlainPath(page) {
+		return p.checkModuleHost("")
+	}
+	// Above a module's path there may be a word such as "mod"; a standard package has no dot.
+	for element := range strings.SplitSeq(page, "/") {
+		if name, _, _ := strings.Cut(element, "@"); strings.Contains(name, ".") {
+			return p.checkModuleHost(name)
+		}
+	}
+	return nil
+}
+
+func (p *Policy) checkModuleHost(name string) *Refusal {
+	host, err := CanonicalHost(name)
 	if err != nil || !strings.Contains(host, ".") {
-		return &Refusal{Rule: RuleGoModule, Reason: "the path names no module under the user's Go proxy", Hint: "let the go command fetch modules"}
+		return &Refusal{Rule: RuleGoModule, Reason: "the path names no module that can be checked", Hint: "let the go command fetch modules"}
 	}
 	if p.knownModuleHost(host) {
 		return nil

@@ -22,6 +22,9 @@ type conn struct {
 	target  egress.Target   // what it is bound to; Host is "" until something has named one
 	refusal *egress.Refusal // why nothing on it will pass; already recorded
 
+	heads heads
+	http2 bool // it counts against maxHTTP2; guarded by the gateway's lock
+
 	unread []byte // read ahead, and given to the next Read
 	hello  []byte // all that was read during the TLS hello, for a tunnel to send on
 	taping bool
@@ -34,6 +37,9 @@ func (c *conn) Read(p []byte) (n int, err error) {
 		c.unread = c.unread[n:]
 	} else {
 		n, err = c.Conn.Read(p)
+	}
+	if c.proxy {
+		c.heads.add(p[:n])
 	}
 	if c.taping {
 		if c.hello = append(c.hello, p[:n]...); len(c.hello) > maxHello {

@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptrace"
 	"net/textproto"
@@ -191,6 +192,38 @@ func FuzzRedact(f *testing.F) {
 		want := bytes.Clone(whole)
 		if forms.blank(want); err != nil || !bytes.Equal(got, want) || bytes.Contains(got, []byte(token)) {
 			t.Errorf("%q became %q, %v", whole, got, err)
+		}
+	})
+}
+
+func TestWhatIsHeldBackSaysNothingOfTheSecret(t *testing.T) {
+	forms := spellings([]string{token})
+	if right, wrong := forms.pending([]byte("a guess: made")), forms.pending([]byte("a guess: mode")); right != wrong {
+		t.Errorf("a right guess holds back %d bytes, and a wrong one %d", right, wrong)
+	}
+}
+
+func TestADownloadArrivesWholeEvenWhenItStalls(t *testing.T) {
+	eachWay(t, func(t *testing.T, w way) {
+		data, release := make([]byte, 3<<20+17), make(chan struct{})
+		_, _ = rand.NewChaCha8([32]byte{}).Read(data) // it never fails
+		const stall = 100_000
+		site(t, "files.test", func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Length", fmt.Sprint(len(data)))
+			fmt.Fprintf(w, "%s", data[:stall])
+			w.(http.Flusher).Flush()
+			<-release
+			fmt.Fprintf(w, "%s", data[stall:])
+		})
+		res, err := start(t, allow("files.test")).client(w, "").Get("https://files.test/")
+		lab.Must(t, err)
+		defer res.Body.Close()
+		got := make([]byte, stall-bulkWrite)
+		_, err = io.ReadFull(res.Body, got)
+		close(release)
+		lab.Must(t, err)
+		if rest, err := io.ReadAll(res.Body); err != nil || !bytes.Equal(append(got, rest...), data) {
+			t.Errorf("got %d bytes, %v", len(got)+len(rest), err)
 		}
 	})
 }

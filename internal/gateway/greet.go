@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -60,7 +61,12 @@ func (g *Gateway) openTLS(c *conn, unnamed string) {
 			return nil, errTunnel
 		}
 		c.hello = nil
-		return g.Authority.config(name)
+		config, err := g.Authority.config(name)
+		if err == nil && slices.Contains(hello.SupportedProtos, "h2") && !g.offerHTTP2(c) {
+			config = config.Clone()
+			config.NextProtos = []string{"http/1.1"}
+		}
+		return config, err
 	}})
 	err := secure.Handshake()
 	_ = c.SetDeadline(time.Time{})

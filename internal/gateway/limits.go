@@ -13,6 +13,7 @@ import (
 const (
 	maxConnections = 512
 	maxInFlight    = 512 // requests at once, over all connections
+	maxHTTP2       = 32  // connections; further ones are offered only HTTP/1.1, which has one request at a time
 	maxStreams     = 128 // on one HTTP/2 connection
 	maxFrame       = 64 << 10
 	maxHeader      = 64 << 10
@@ -40,6 +41,20 @@ func tooMany(what string, limit int64) egress.Refusal {
 		Hint:   "do less at once",
 		Status: http.StatusTooManyRequests,
 	}
+}
+
+// offerHTTP2 reports whether c may have many requests at once.
+func (g *Gateway) offerHTTP2(c *conn) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	open := 0
+	for other := range g.conns {
+		if other.http2 {
+			open++
+		}
+	}
+	c.http2 = open < maxHTTP2
+	return c.http2
 }
 
 // spend counts one request or tunnel against MaxRequests.

@@ -114,3 +114,14 @@ func TestShutdownDrainsAndCloseCuts(t *testing.T) {
 		})
 	}
 }
+
+func TestFewConnectionsGetManyRequestsAtOnce(t *testing.T) {
+	site(t, "good.test", nil)
+	r := start(t, allow("good.test"))
+	for i := range maxHTTP2 + 1 {
+		got := r.send(r.client(way{h2: true}, ""), "GET https://good.test/", "")
+		if r.passed(got); (got.ProtoMajor == 2) != (i < maxHTTP2) {
+			t.Fatalf("connection %d spoke %s", i, got.Proto)
+		}
+	}
+}

@@ -70,7 +70,11 @@ func TestASecondNameInARequestGoesNowhere(t *testing.T) {
 	r.refused(r.read(r.raw(secure, "GET https://back.test/ HTTP/1.1", "Host: front.test"), nil), egress.RuleMismatch)
 	r.refused(r.read(r.raw(secure, "CONNECT front.test:443 HTTP/1.1", "Host: front.test"), nil), egress.RuleProtocol)
 
-	r.passed(r.read(r.raw(r.dial("3128"), "GET http://front.test/ HTTP/1.1", "Host: back.test", "X-Forwarded-Host: back.test", "X-Host: back.test"), nil))
+	plain := r.dial("3128")
+	for range 2 {
+		r.refused(r.read(r.raw(plain, "GET http://front.test/ HTTP/1.1", "hOsT: back.test"), nil), egress.RuleMismatch)
+	}
+	r.passed(r.read(r.raw(plain, "GET http://front.test/ HTTP/1.1", "Host: front.test", "X-Forwarded-Host: back.test", "X-Host: back.test"), nil))
 	if seen := front.saw(t, 1)[0]; strings.Contains(fmt.Sprint(seen.Host, seen.Header), "back.test") {
 		t.Errorf("the far side was given %s %v", seen.Host, seen.Header)
 	}

@@ -25,7 +25,7 @@ const minSecret = 8
 
 // Redact returns a RoundTripper in whose replies the secrets are blanked out: in headers,
 // trailers and body, as they are and in the usual encodings. It keeps the length, and
-// holds back no byte of a stream unless it could start a secret. Replies come decoded
+// holds back no more of a stream than an unfinished word. Replies come decoded
 // and whole, since a compressed or partial one could hide a secret from the search.
 func Redact(next http.RoundTripper, secrets ...string) http.RoundTripper {
 	forms := spellings(secrets)
@@ -135,16 +135,23 @@ func (f forms) blank(b []byte) (found bool) {
 	return found
 }
 
-// pending returns the length of the longest end of b that could start a secret.
-func (f forms) pending(b []byte) (longest int) {
+// pending returns how much of b's end must wait for more: the last word, up to the length
+// of a secret. Waiting only for a true beginning of one would let an agent that can
+// shape a reply guess the secret a byte at a time, from what is held back.
+func (f forms) pending(b []byte) (n int) {
+	longest := 0
 	for _, form := range f {
-		for n := min(len(form)-1, len(b)); n > longest; n-- {
-			if b[len(b)-n] == form[0] && bytes.HasSuffix(b, form[:n]) {
-				longest = n
-			}
-		}
+		longest = max(longest, len(form))
 	}
-	return longest
+	for n < min(longest-1, len(b)) && f.inWord(b[len(b)-1-n]) {
+		n++
+	}
+	return n
+}
+
+func (f forms) inWord(c byte) bool {
+	const usual = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.~+/=%"
+	return strings.IndexByte(usual, c) >= 0 || slices.ContainsFunc(f, func(form []byte) bool { return bytes.IndexByte(form, c) >= 0 })
 }
 
 func (f forms) blankHeader(h http.Header) {

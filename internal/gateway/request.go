@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/subtle"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"curfew/internal/egress"
@@ -16,6 +17,9 @@ func (g *Gateway) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	defer g.busy.Done()
 	c := r.Context().Value(connKey{}).(*conn)
+	if c.proxy {
+		c.heads.restoreHost(r)
+	}
 	isConnect := r.Method == http.MethodConnect
 	switch {
 	case c.refusal != nil:
@@ -130,8 +134,6 @@ func destination(r *http.Request, c *conn) (t egress.Target, scheme string, _ *e
 	if c.proxy {
 		port = egress.DefaultPort(scheme)
 	}
-	// For a whole URL in the request line net/http gives that URL's host, and drops the
-	// Host header, so a second name there goes nowhere.
 	t, err := egress.ParseTarget(r.Host, port)
 	if err != nil {
 		return c.target, "", new(badHost(r.Host, err))
@@ -142,6 +144,12 @@ func destination(r *http.Request, c *conn) (t egress.Target, scheme string, _ *e
 			bound.Host = t.Host
 		}
 		return bound, "", new(egress.Mismatch("Host header", t.String(), bound))
+	}
+	// Beside a whole URL, or HTTP/2's :authority.
+	for _, header := range r.Header["Host"] {
+		if second, err := egress.ParseTarget(header, t.Port); err != nil || second != t {
+			return t, "", new(egress.Mismatch("Host header", strconv.QuoteToASCII(clip(header, maxReceiptHost)), t))
+		}
 	}
 	if r.URL.Opaque != "" || r.URL.Scheme != "" && r.URL.Scheme != scheme || r.URL.Path != "" && r.URL.Path[0] != '/' {
 		return t, "", &egress.Refusal{Rule: egress.RuleProtocol, Reason: "the request's target is not an HTTP path"}

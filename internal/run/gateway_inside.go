@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"curfew/internal/egress"
 	"curfew/internal/gateway"
@@ -56,7 +57,7 @@ func (g *Gateway) furnish() error {
 	g.listen(seal.Gateway(egress.PortHTTPS))
 	for _, t := range g.server.Policy.Named() {
 		// A server on the host's loopback keeps its address inside, so that the URLs which it hands out work too.
-		if addr, _ := t.Addr(); t.Host == "localhost" {
+		if addr, _ := t.Addr(); strings.HasSuffix("."+t.Host, ".localhost") || addr.IsUnspecified() {
 			g.listen(seal.Loopback(t.Port))
 		} else if addr.Is4() && addr.IsLoopback() {
 			g.listen(netip.AddrPortFrom(addr, t.Port))

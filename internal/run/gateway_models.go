@@ -75,6 +75,9 @@ func (g *Gateway) furnishModels() {
 			continue
 		}
 		base := url.URL{Scheme: l.Base.Scheme, Host: l.Base.Host, Path: l.Base.Path}
+		if l.Base.Hostname() == "::1" {
+			base = *l.API.Home() // a seal listens only on IPv4, and this leads to the same place
+		}
 		if g.unsealed() {
 			base = url.URL{Scheme: "http", Host: seal.Gateway(proxyPort).String(), Path: "/" + g.server.Token + "/" + l.Agent}
 		}

@@ -23,6 +23,8 @@ type codexSettings struct {
 		BaseURL string `toml:"base_url"`
 		EnvKey  string `toml:"env_key"`
 		Token   string `toml:"experimental_bearer_token"`
+
+		UsesOpenAIAuth bool `toml:"requires_openai_auth"`
 	} `toml:"model_providers"`
 }
 
@@ -47,6 +49,7 @@ func (f Finder) codex() (*Login, error) {
 	if err != nil {
 		return nil, err
 	}
+	l.keyless = base != "" && base == provider.BaseURL && provider.EnvKey == "" && !provider.UsesOpenAIAuth
 	authFile := filepath.Join(dir, "auth.json")
 	var auth codexAuth
 	readJSON(authFile, &auth)
@@ -54,18 +57,20 @@ func (f Finder) codex() (*Login, error) {
 	key := first(f.literal("CODEX_API_KEY", os.Getenv("CODEX_API_KEY")), f.literal("OPENAI_API_KEY", os.Getenv("OPENAI_API_KEY")),
 		stored, f.literal("Codex's own key", auth.Key))
 	// Another provider gets only the key that is meant for it, and its key goes nowhere else.
-	if base != "" && base == provider.BaseURL && provider.EnvKey+provider.Token != "" {
+	if base != "" && base == provider.BaseURL && !provider.UsesOpenAIAuth && (provider.EnvKey != "" || os.Getenv("OPENAI_BASE_URL") == "") {
 		key = first(f.literal(provider.EnvKey, os.Getenv(provider.EnvKey)), f.literal("Codex's model provider", provider.Token), stored)
 	}
 	// Codex itself prefers its subscription to OPENAI_API_KEY, which is often set for other programs.
 	if key.name == "OPENAI_API_KEY" && auth.Tokens.Access != "" && !l.Custom {
 		key = stored
 	}
-	switch key = first(f.reference("models.openai.key", f.Models.OpenAI.Key), key); {
+	switch key = first(f.reference("models.openai.key", f.Models.OpenAI.Key, 0), key); {
 	case key.name != "":
-		f.use(l, key, "Authorization", "Bearer ", http.Header{
+		f.use(l, key, http.Header{
 			"Openai-Organization": {os.Getenv("OPENAI_ORG_ID")}, "Openai-Project": {os.Getenv("OPENAI_PROJECT_ID")},
-		})
+		}, "Authorization")
+		fallthrough
+	case l.keyless:
 		l.Env = []string{"CODEX_API_KEY=" + Placeholder, "OPENAI_API_KEY=" + Placeholder}
 		l.Files = codexFiles(map[string]any{"auth_mode": "apikey", "OPENAI_API_KEY": Placeholder})
 	case auth.Tokens.Access != "" && !l.Custom:
@@ -85,8 +90,8 @@ func (f Finder) useChatGPT(l *Login, authFile string, auth codexAuth) {
 	}
 	l.API, l.Base, l.Subscription = model.ChatGPT, model.ChatGPT.Home(), true
 	_, l.Expires = read()
-	f.use(l, borrowed("Codex's own login", "the user can renew it with: codex login", read), "Authorization", "Bearer ",
-		http.Header{"Chatgpt-Account-Id": {auth.Tokens.Account}})
+	f.use(l, borrowed("Codex's own login", "the user can renew it with: codex login", read),
+		http.Header{"Chatgpt-Account-Id": {auth.Tokens.Account}}, "Authorization")
 
 	// Codex reads the plan from its token, and refreshes one that is about to expire.
 	stand := claims{Expires: time.Now().AddDate(1, 0, 0).Unix()}

@@ -36,7 +36,8 @@ type googleLogin struct {
 
 func (f Finder) gemini() (*Login, error) {
 	dir := filepath.Join(f.dir("GEMINI_CLI_HOME", ""), ".gemini")
-	get := getenv(dotenv(filepath.Join(dir, ".env")))
+	saved := dotenv(filepath.Join(dir, ".env"))
+	get := func(name string) string { return cmp.Or(os.Getenv(name), saved[name]) }
 	l, err := newLogin(Gemini, model.Gemini, "GOOGLE_GEMINI_BASE_URL", cmp.Or(f.Models.Gemini.BaseURL, get("GOOGLE_GEMINI_BASE_URL")))
 	if err != nil {
 		return nil, err
@@ -44,13 +45,13 @@ func (f Finder) gemini() (*Login, error) {
 	var own googleLogin
 	readJSON(filepath.Join(dir, "oauth_creds.json"), &own)
 	stored, _ := f.stored(Gemini)
-	switch key := first(f.reference("models.gemini.key", f.Models.Gemini.Key), f.literal("GEMINI_API_KEY", get("GEMINI_API_KEY")), stored); {
+	switch key := first(f.reference("models.gemini.key", f.Models.Gemini.Key, 0), f.literal("GEMINI_API_KEY", get("GEMINI_API_KEY")), stored); {
 	case key.name != "":
-		f.use(l, key, "X-Goog-Api-Key", "", nil)
+		f.use(l, key, nil, "X-Goog-Api-Key")
 		l.Env = []string{"GEMINI_API_KEY=" + Placeholder}
 	case own.Access+own.Refresh != "" && !l.Custom:
 		l.API, l.Base, l.Subscription = model.CodeAssist, model.CodeAssist.Home(), true
-		f.use(l, f.google(own), "Authorization", "Bearer ", nil)
+		f.use(l, f.google(own), nil, "Authorization")
 		l.Env = []string{"GOOGLE_GENAI_USE_GCA=true", "GOOGLE_CLOUD_ACCESS_TOKEN=" + Placeholder}
 		if project := get("GOOGLE_CLOUD_PROJECT"); project != "" {
 			l.Env = append(l.Env, "GOOGLE_CLOUD_PROJECT="+project)

@@ -4,7 +4,6 @@
 package login
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -65,6 +64,8 @@ type Login struct {
 	// Expires is when a subscription that Curfew can't refresh stops working, if known.
 	Expires time.Time
 
+	keyless bool // the user has told the agent that its server wants no key
+
 	// Env and Files, by path below the home, are the placeholders.
 	Env   []string
 	Files map[string]string
@@ -98,7 +99,7 @@ func (l *Login) missing(context.Context) (model.Credential, error) {
 // Check makes sure that the agent would get a credential, before it is started.
 func (l *Login) Check(ctx context.Context) error {
 	hint := "run: curfew login " + l.Agent
-	if l.Source == "" {
+	if l.Source == "" && !l.keyless {
 		return fault.New(l.Agent+" has no key or subscription to use", hint)
 	}
 	_, err := l.Credential(ctx)
@@ -141,20 +142,27 @@ func (f Finder) literal(name, value string) source {
 	return source{name, func(context.Context) (secret.Value, error) { return v, nil }}
 }
 
-// reference resolves ref when it is first needed, and remembers a success.
-func (f Finder) reference(name, ref string) source {
+// reference resolves ref when it is first needed, and remembers a success: for the run,
+// or for life if that isn't zero.
+func (f Finder) reference(name, ref string, life time.Duration) source {
 	if ref == "" {
 		return source{}
 	}
 	var mu sync.Mutex
 	var value secret.Value
+	var resolved time.Time
 	return source{name, func(ctx context.Context) (_ secret.Value, err error) {
 		mu.Lock()
 		defer mu.Unlock()
-		if value.IsZero() {
+		if value.IsZero() || life > 0 && time.Since(resolved) > life {
 			value, err = f.Secrets.Resolve(ctx, ref)
+			resolved = time.Now()
 		}
-		return value, err
+		if err != nil {
+			// The agent sees the message and not the hint. A command's text may hold the key.
+			return value, fault.New(name+" can't be read", err.Error()+"; "+fault.HintOf(err))
+		}
+		return value, nil
 	}}
 }
 
@@ -167,8 +175,8 @@ func first(sources ...source) source {
 	return source{}
 }
 
-// use makes s the login's credential, sent in the named header, along with more.
-func (f Finder) use(l *Login, s source, header, prefix string, more http.Header) {
+// use makes s the login's credential, sent in the named headers, along with more.
+func (f Finder) use(l *Login, s source, more http.Header, headers ...string) {
 	l.Source = s.name
 	l.Credential = func(ctx context.Context) (model.Credential, error) {
 		value, err := s.get(ctx)
@@ -182,7 +190,13 @@ func (f Finder) use(l *Login, s source, header, prefix string, more http.Header)
 				c.Header[name] = values
 			}
 		}
-		c.Header.Set(header, prefix+c.Secret)
+		for _, name := range headers {
+			if name == "Authorization" {
+				c.Header.Set(name, "Bearer "+c.Secret)
+			} else {
+				c.Header.Set(name, c.Secret)
+			}
+		}
 		return c, nil
 	}
 }
@@ -212,9 +226,4 @@ func borrowed(name, renew string, read func() (token string, expires time.Time))
 		}
 		return secret.New(token), nil
 	}}
-}
-
-// getenv returns a lookup in the environment, and then in an agent's own settings.
-func getenv(saved map[string]string) func(string) string {
-	return func(name string) string { return cmp.Or(os.Getenv(name), saved[name]) }
 }

@@ -38,7 +38,7 @@ func (f Finder) stored(agent string) (source, string) {
 	if kind == "" {
 		return source{}, ""
 	}
-	return f.reference("the "+kind+storedByLogin, "keyring:"+secretName(agent)), kind
+	return f.reference("the "+kind+storedByLogin, "keyring:"+secretName(agent), 0), kind
 }
 
 // Save stores a key or token. It returns the file that holds it, or "" for the keyring.

@@ -44,6 +44,9 @@ func (s *Settings) findNPM() {
 	for _, name := range names {
 		s.addNPMToken(settings, name, plain)
 	}
+	for _, name := range []string{"YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY"} {
+		s.setenv(name, s.add(os.Getenv(name), false))
+	}
 	// An audit is a POST, which a read-only registry refuses at every install.
 	s.setenv("npm_config_audit", "false")
 }

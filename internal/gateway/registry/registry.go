@@ -44,6 +44,7 @@ func Find(home string) *Settings {
 	s.findPython()
 	s.findCargo()
 	s.findConda()
+	s.findMaven()
 	return s
 }
 

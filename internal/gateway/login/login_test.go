@@ -1,0 +1,98 @@
+package login
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"curfew/internal/config"
+	"curfew/internal/fault"
+	"curfew/internal/lab"
+	"curfew/internal/secret"
+)
+
+func TestMain(m *testing.M) { lab.Main(m) }
+
+// user takes NAME=value for a variable, and ~/path=content for a file.
+func user(t *testing.T, has ...string) Finder {
+	home := t.TempDir()
+	for _, entry := range has {
+		name, value, _ := strings.Cut(entry, "=")
+		if path, isFile := strings.CutPrefix(name, "~/"); isFile {
+			lab.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(home, path)), 0o700))
+			lab.Must(t, os.WriteFile(filepath.Join(home, path), []byte(value), 0o600))
+		} else {
+			t.Setenv(name, value)
+		}
+	}
+	return Finder{Paths: config.Paths{Home: home, State: home + "/state"}, Secrets: secret.Store{Dir: home + "/state"}, Known: new(secret.Known)}
+}
+
+func find(t *testing.T, f Finder, agent string) *Login {
+	all, err := f.Find()
+	lab.Must(t, err)
+	return all[slices.Index(Agents(), agent)]
+}
+
+func TestEachCredentialGoesOnlyWhereItBelongs(t *testing.T) {
+	const (
+		claudeLogin = `~/.claude/.credentials.json={"claudeAiOauth": {"accessToken": "secret-plan"}}`
+		codexLogin  = `~/.codex/auth.json={"tokens": {"access_token": "secret-plan", "account_id": "secret-id"}}`
+		provider    = "~/.codex/config.toml=model_provider = 'r'\n[model_providers.r]\nbase_url = 'https://router.test/v1'\nenv_key = 'ROUTER_KEY'"
+	)
+	for _, c := range []struct {
+		agent, want string
+		has         []string
+	}{
+		{Claude, "api.anthropic.com map[X-Api-Key:[secret-key]]", []string{"ANTHROPIC_API_KEY=secret-key\r\n", claudeLogin}},
+		{Claude, "api.anthropic.com map[Anthropic-Beta:[oauth-2025-04-20] Authorization:[Bearer secret-plan]]", []string{claudeLogin}},
+		{Claude, "llm.test:4000 map[Authorization:[Bearer secret-key] X-Team:[secret-team]]", []string{"~/.claude/settings.json=\ufeff" +
+			`{"env": {"N": 1, "ANTHROPIC_BASE_URL": "http://LLM.test:4000/", "ANTHROPIC_AUTH_TOKEN": "secret-key", "ANTHROPIC_CUSTOM_HEADERS": "x-team: secret-team"}}`}},
+		{Claude, "api.anthropic.com map[Authorization:[Bearer secret-key] X-Api-Key:[secret-key]]", []string{`~/.claude/settings.json={"apiKeyHelper": "echo secret-key"}`}},
+		{Codex, "chatgpt.com map[Authorization:[Bearer secret-plan] Chatgpt-Account-Id:[secret-id]]", []string{codexLogin, "OPENAI_API_KEY=secret-key"}},
+		{Codex, "api.openai.com map[Authorization:[Bearer secret-key]]", []string{codexLogin, "CODEX_API_KEY=secret-key"}},
+		{Codex, "router.test map[Authorization:[Bearer secret-router]]", []string{provider, "OPENAI_API_KEY=secret-key", "ROUTER_KEY=secret-router"}},
+		{Codex, "router.test map[]", []string{provider, "OPENAI_API_KEY=secret-key", codexLogin}},
+		{Codex, "router.test map[]", []string{strings.Replace(provider, "env_key", "#", 1), "OPENAI_API_KEY=secret-key"}},
+		{Gemini, "generativelanguage.googleapis.com map[X-Goog-Api-Key:[secret-key]]", []string{"~/.gemini/.env=# mine\r\nexport GEMINI_API_KEY = \"secret-key\" # new\r\n"}},
+	} {
+		t.Run(c.agent, func(t *testing.T) {
+			l := find(t, user(t, c.has...), c.agent)
+			credential, err := l.Credential(t.Context())
+			if got := fmt.Sprint(l.Base.Host, " ", credential.Header); err != nil || got != c.want {
+				t.Errorf("%q gave %s, %v", c.has, got, err)
+			}
+			if inside := fmt.Sprint(l.Env, l.Files); strings.Contains(inside, "secret") {
+				t.Errorf("the seal would get %s", inside)
+			}
+		})
+	}
+}
+
+func TestAStoredTokenKeepsItsKind(t *testing.T) {
+	f := user(t)
+	for value, variable := range map[string]string{"sk-ant-oat01-made-up": claudeSubscription, "sk-ant-api03-made-up": claudeKey} {
+		_, err := f.Save(Claude, secret.New(value))
+		lab.Must(t, err)
+		if l := find(t, f, Claude); l.Check(t.Context()) != nil || l.Env[0] != variable+"="+Placeholder || !f.Known.Contains(value) {
+			t.Errorf("%s gave %v", value, l.Env)
+		}
+	}
+}
+
+func TestAFailingHelperIsNotQuotedToTheAgent(t *testing.T) {
+	l := find(t, user(t, `~/.claude/settings.json={"apiKeyHelper": "false secret-key"}`), Claude)
+	if err := l.Check(t.Context()); err == nil || strings.Contains(err.Error(), "secret-key") || !strings.Contains(fault.HintOf(err), "exit status 1") {
+		t.Errorf("got %v, with the hint %q", err, fault.HintOf(err))
+	}
+}
+
+func TestABadBaseURLIsNamedAndNotRepeated(t *testing.T) {
+	_, err := user(t, "OPENAI_BASE_URL=https://me:secret@llm.test").Find()
+	if err == nil || strings.Contains(err.Error(), "secret") || !strings.Contains(fault.HintOf(err), "OPENAI_BASE_URL") {
+		t.Errorf("got %v", err)
+	}
+}
