@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"testing"
 
 	"curfew/internal/lab"
 )
@@ -28,6 +30,8 @@ const (
 type Wire struct {
 	Addr string
 
+	t        testing.TB
+	open     atomic.Int32
 	mu       sync.Mutex
 	commands []string
 	fate     func(command string) Fate
@@ -39,9 +43,10 @@ func (s *Server) Wire() *Wire {
 	listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{lab.Cert(s.t, "127.0.0.1")}})
 	lab.Must(s.t, err)
 	s.t.Cleanup(func() { listener.Close() })
-	w := &Wire{Addr: listener.Addr().String()}
+	w := &Wire{t: s.t, Addr: listener.Addr().String()}
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			w.open.Add(1)
 			go w.relay(client, s.plain)
 		}
 	}()
@@ -62,6 +67,12 @@ func (w *Wire) Commands(text string) []string {
 	return slices.DeleteFunc(slices.Clone(w.commands), func(c string) bool { return !strings.Contains(c, text) })
 }
 
+// Drain waits until the server has dealt with all that clients who are gone had sent.
+func (w *Wire) Drain() {
+	w.t.Helper()
+	lab.Eventually(w.t, "the connections to end", func() bool { return w.open.Load() == 0 })
+}
+
 func (w *Wire) decide(command string) Fate {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -72,6 +83,7 @@ func (w *Wire) decide(command string) Fate {
 }
 
 func (w *Wire) relay(client net.Conn, addr string) {
+	defer w.open.Add(-1)
 	defer client.Close()
 	server, err := net.Dial("tcp", addr)
 	if err != nil {
@@ -83,6 +95,11 @@ func (w *Wire) relay(client net.Conn, addr string) {
 		defer close(answered)
 		defer client.Close()
 		relayAnswers(client, server, swallow)
+	}()
+	defer func() {
+		client.Close()
+		_ = server.(*net.TCPConn).CloseWrite() // Dovecot then finishes what it has, and hangs up
+		<-answered
 	}()
 	for lines := bufio.NewScanner(client); lines.Scan(); {
 		tag, command, _ := strings.Cut(lines.Text(), " ")
