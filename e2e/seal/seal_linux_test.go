@@ -106,6 +106,20 @@ func TestRootWorksOnSomebodyElsesProject(t *testing.T) {
 	sealed(root, "echo new >> file; cat file").OK().Says("old\nnew\n")
 }
 
+func TestAProjectOfAnotherGroups(t *testing.T) {
+	lab.NeedRoot(t)
+	u := lab.NewUser(t)
+	u.Write("src/file", "old\n")
+	u.Write(".env", "SECRET")
+	u.Sh("ln -s src link; git init -q; git add src link; git commit -qm first")
+	lab.Run(t, exec.Command("chgrp", "-hR", "100", u.Dir)).OK()
+	sealed(u, "echo new >> link/file; touch src/made; git status --short; git commit -qam second; cat .env || :").OK().Says(" M src/file").Omits("SECRET", "link")
+	u.Curfew("apply").OK()
+	if got := u.Read("src/file"); got != "old\nnew\n" {
+		t.Errorf("the applied file holds %q", got)
+	}
+}
+
 func TestRefusedPaths(t *testing.T) {
 	u := lab.NewUser(t)
 	u.Sh("mkfifo ~/pipe; ln -s ~ up")

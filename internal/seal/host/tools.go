@@ -98,10 +98,27 @@ func (t *tools) addFolder(dir string) {
 	}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
 		if entry.Type()&fs.ModeSymlink != 0 && !isCloudCLI(entry.Name()) {
-			t.addProgram(t.resolve(filepath.Join(dir, entry.Name()), 0))
+			t.addProgram(t.resolve(path, 0))
+		} else if t.shown[dir] && !isRelease(dir) && !servesPrograms(dir, entry) {
+			t.hide = append(t.hide, path)
 		}
 	}
+}
+
+// servesPrograms says whether an entry of a folder on the PATH is a program, or
+// code that one may load. People put folders there that hold much else.
+func servesPrograms(dir string, entry fs.DirEntry) bool {
+	name := entry.Name()
+	if entry.IsDir() {
+		return !isCheckout(dir) && slices.Contains(strings.Fields("bin lib lib64 libexec include share node_modules global cache internal"), name)
+	}
+	if slices.Contains(strings.Fields(".sh .bash .py .js .cjs .mjs .rb .pl .jar .so .dll"), filepath.Ext(name)) || name == "activate" || strings.Contains(name, ".so.") {
+		return true
+	}
+	info, err := entry.Info()
+	return err == nil && info.Mode()&0o111 != 0
 }
 
 // addProgram adds the program that a link leads to.

@@ -34,7 +34,7 @@ type diskMeter struct {
 }
 
 func newDiskMeter(spec *seal.Spec) *diskMeter {
-	d := &diskMeter{folders: []string{spec.Scratch, spec.HomeDir}, lastWalk: time.Now()}
+	d := &diskMeter{folders: []string{spec.HomeDir, cacheWrites(spec)}, lastWalk: time.Now()}
 	for _, overlay := range spec.Overlays {
 		if overlay.Upper != "" {
 			d.folders = append(d.folders, overlay.Upper)
@@ -82,7 +82,7 @@ func (d *diskMeter) passed(other int64) bool {
 func sizeOf(folders []string) (total int64, whole bool) {
 	whole = true
 	for _, folder := range folders {
-		_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+		_ = filepath.WalkDir(folder, func(_ string, entry fs.DirEntry, err error) error {
 			var info fs.FileInfo
 			if err == nil {
 				info, err = entry.Info()
@@ -90,9 +90,6 @@ func sizeOf(folders []string) (total int64, whole bool) {
 			if err != nil {
 				whole = whole && errors.Is(err, fs.ErrNotExist)
 				return nil
-			}
-			if isWork, _ := filepath.Match("work*", entry.Name()); isWork && filepath.Dir(path) == folders[0] {
-				return fs.SkipDir // The kernel's, and always closed.
 			}
 			stat := info.Sys().(*syscall.Stat_t)
 			if entry.IsDir() {

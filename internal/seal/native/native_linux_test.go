@@ -140,6 +140,44 @@ func TestBoundsThatTryToHide(t *testing.T) {
 	}
 }
 
+func TestAShellThatRunsOutOfProcessesNamesTheBound(t *testing.T) {
+	f := newFixture(t)
+	f.Spec.Limits.Processes = 20
+	if exit, err := f.Start("sh", "-c", "for i in $(seq 30); do sleep 60 & done").Wait(); exit.Bound != seal.BoundProcesses {
+		t.Errorf("ended with %+v (%v)", exit, err)
+	}
+}
+
+func TestAClosedFolderIsNotTakenForEmpty(t *testing.T) {
+	f := newFixture(t)
+	f.Write(f.Upper+"/closed/file", strings.Repeat("x", 1<<20))
+	lab.Must(t, os.Chmod(f.Upper+"/closed", 0))
+	if size, whole := sizeOf([]string{f.Upper}); whole && size < 1<<20 {
+		t.Errorf("measured %d bytes as the whole", size)
+	}
+}
+
+func TestAKillEndsASealWhoseOutputNobodyReads(t *testing.T) {
+	f := newFixture(t)
+	stalled, out := io.Pipe()
+	defer stalled.Close()
+	f.Spec.Stdout = out
+	sealed := f.Start("sh", "-c", "echo lost; echo ready >&2; sleep 60")
+	f.Stderr.Await(t, "ready")
+	lab.Must(t, sealed.Signal(unix.SIGKILL))
+	f.Ends(sealed, seal.Exit{Code: 137})
+}
+
+func TestAProjectInAHiddenFolderThatIsShown(t *testing.T) {
+	f := newFixture(t)
+	project := f.Root + "/shown/state/project"
+	f.Write(project+"/file", "code\n")
+	f.Write(f.Root+"/shown/state/ledger", "secret")
+	f.Spec.Overlays[0].Path, f.Spec.Overlays[0].Lower, f.Spec.WorkDir = project, []string{project}, project
+	f.Spec.ReadOnly, f.Spec.Host.Hide = []string{f.Root + "/shown"}, []string{f.Root + "/shown/state"}
+	f.Sh("cat file; ls ..", "code\nproject\n")
+}
+
 func TestPagesSharedAfterForkCountOnce(t *testing.T) {
 	f := newFixture(t)
 	f.Spec.Limits.Memory = 150 << 20

@@ -59,7 +59,12 @@ func makePlan(spec *seal.Spec) (*inside.Plan, *identity, error) {
 func (p *planner) plan() (*inside.Plan, error) {
 	spec := p.spec
 	p.added, p.hidden = etcFiles(spec, p.who), map[string]bool{}
-	for _, path := range slices.Concat(spec.Host.Hide, p.ownersOnly()) {
+	for _, path := range spec.Host.Hide {
+		if !slices.Contains(spec.ReadOnly, path) {
+			p.hidden[path] = true
+		}
+	}
+	for _, path := range p.ownersOnly() {
 		p.hidden[path] = true
 	}
 	p.addFixed()
@@ -90,6 +95,8 @@ func (p *planner) plan() (*inside.Plan, error) {
 
 func stageOf(spec *seal.Spec) string { return filepath.Join(spec.Scratch, "stage") }
 
+func cacheWrites(spec *seal.Spec) string { return filepath.Join(spec.Scratch, "upper") }
+
 func (p *planner) add(m inside.Mount) { p.mounts = append(p.mounts, m) }
 
 func (p *planner) addFixed() {
@@ -111,6 +118,9 @@ func (p *planner) addFixed() {
 }
 
 func (p *planner) addHome() error {
+	if slices.ContainsFunc(seal.SystemFolders(), func(dir string) bool { return disk.Within(p.spec.Home, dir) }) {
+		return fault.New("the home is "+p.spec.Home+", which holds the system's own folders", "set HOME to a folder of your own")
+	}
 	source, err := p.who.own(p.spec.HomeDir, p.spec.HomeDir)
 	p.add(inside.Mount{Kind: inside.Shared, Path: p.spec.Home, Lower: []inside.Source{source}})
 	return err
@@ -122,18 +132,24 @@ func (p *planner) addOverlays() (err error) {
 		err = cmp.Or(err, failure)
 		return source
 	}
-	for _, overlay := range p.spec.Overlays {
+	for i, overlay := range p.spec.Overlays {
 		m := inside.Mount{Kind: inside.Mirror, Path: overlay.Path}
 		for _, lower := range overlay.Lower {
 			if point := p.mountBelow(lower); point != "" {
 				return fault.New(fmt.Sprintf("can't stage %s: another file system is mounted in it, at %s", lower, point),
 					"unmount it, or start the run in a folder that doesn't hold it")
 			}
-			m.Lower = append(m.Lower, own(lower, lower))
 		}
 		if overlay.Upper != "" {
+			var failure error
+			if overlay.Lower, failure = p.standIn(overlay.Lower, "copy"+strconv.Itoa(i)); failure != nil {
+				return failure
+			}
 			base := commonFolder(overlay.Upper, overlay.Work)
 			m.Kind, m.Upper, m.Work = inside.Layers, own(base, overlay.Upper), own(base, overlay.Work)
+		}
+		for _, lower := range overlay.Lower {
+			m.Lower = append(m.Lower, own(lower, lower))
 		}
 		p.add(m)
 	}
@@ -146,7 +162,7 @@ func (p *planner) addCaches() error {
 		if p.staged(cache.Path) || p.mountBelow(cache.Source) != "" {
 			continue
 		}
-		upper := filepath.Join(p.spec.Scratch, "upper"+strconv.Itoa(i))
+		upper := filepath.Join(cacheWrites(p.spec), strconv.Itoa(i))
 		work := filepath.Join(p.spec.Scratch, "work"+strconv.Itoa(i))
 		if err := cmp.Or(os.MkdirAll(upper, 0o755), os.MkdirAll(work, 0o700)); err != nil {
 			return err

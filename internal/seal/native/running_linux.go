@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -17,6 +18,8 @@ import (
 	"curfew/internal/seal/console"
 	"curfew/internal/seal/native/inside"
 )
+
+const lastOutputWait = 2 * time.Second
 
 // running is a native seal.
 type running struct {
@@ -29,6 +32,8 @@ type running struct {
 	pipes     *console.Pipes
 	watch     *watch
 
+	killed        context.Context
+	markKilled    context.CancelFunc
 	closed        sync.Once
 	done          chan struct{}
 	exit          seal.Exit
@@ -42,11 +47,12 @@ func (s *running) supervise() {
 	signal.Notify(caught, unix.SIGPIPE, unix.SIGTSTP)
 	defer signal.Stop(caught)
 	go seal.ServeDNS(s.names)
-	defer s.pipes.Relay()()
+	defer s.deliver(s.pipes.Relay())
 	if s.terminal != nil {
 		defer s.terminal.Relay(s.pty, s.resize)()
 	}
 	verdict := s.watch.start(s.kill)
+	left, _ := receive(s.control)
 	if m, err := receive(s.control); err == nil && m.Op == inside.Exited {
 		s.exit.Code = m.Value
 	} else if err := s.died(); s.lastWords.Len() > 0 {
@@ -54,8 +60,30 @@ func (s *running) supervise() {
 	} else {
 		s.exit.Code = exitCode(s.init.ProcessState)
 	}
-	if s.exit.Bound = verdict(); s.exit.Bound != "" {
+	// A shell gives up at its first failed fork, which may come between two looks.
+	if s.exit.Bound = verdict(); s.exit.Bound == "" && s.watch.tooMany(left.Value) {
+		s.exit.Bound = seal.BoundProcesses
+	}
+	if s.exit.Bound != "" {
 		s.err = nil
+	}
+}
+
+// deliver waits for the last output, but not for long once the seal is told to
+// end: whoever should read it may never do so.
+func (s *running) deliver(wait func()) {
+	delivered := make(chan struct{})
+	go func() {
+		wait()
+		close(delivered)
+	}()
+	select {
+	case <-delivered:
+	case <-s.killed.Done():
+		select {
+		case <-delivered:
+		case <-time.After(lastOutputWait):
+		}
 	}
 }
 
@@ -69,6 +97,7 @@ func (s *running) Listener(addr netip.AddrPort) net.Listener { return s.listener
 
 func (s *running) Signal(sig syscall.Signal) error {
 	if sig == unix.SIGKILL {
+		s.markKilled()
 		s.kill()
 		return nil
 	}
@@ -85,7 +114,7 @@ func (s *running) Wait() (seal.Exit, error) {
 
 func (s *running) Close() error {
 	s.closed.Do(func() {
-		s.kill()
+		_ = s.Signal(unix.SIGKILL)
 		<-s.done
 		s.closeErr = s.release()
 	})

@@ -49,6 +49,7 @@ func (p prepared) Start(ctx context.Context, spec seal.Spec) (_ seal.Seal, err e
 	}
 	spec.Listen = slices.Compact(slices.SortedFunc(slices.Values(spec.Listen), netip.AddrPort.Compare))
 	s := &running{spec: spec, listeners: map[netip.AddrPort]net.Listener{}, done: make(chan struct{})}
+	s.killed, s.markKilled = context.WithCancel(context.Background())
 	defer func() {
 		if err != nil {
 			_ = s.release() // The cause matters more than what it left.

@@ -83,9 +83,18 @@ func (p *planner) addView(v view) {
 		return
 	default:
 		m.Kind, m.Lower, m.Scribble = inside.Layers, p.source(v), v.tool && v.personal
-		m.Hide, m.Add = p.hiddenIn(v.path), p.addedIn(v.path)
+		m.Hide, m.Add = slices.DeleteFunc(p.hiddenIn(v.path), func(name string) bool { return p.cover(v.path + "/" + name) }), p.addedIn(v.path)
 	}
 	p.add(m)
+}
+
+// cover hides a folder under an empty one, if a mount needs a place in it.
+func (p *planner) cover(dir string) bool {
+	needed := slices.ContainsFunc(p.mounts, func(m inside.Mount) bool { return below(dir, m.Path) })
+	if needed {
+		p.add(inside.Mount{Kind: inside.Temp, Path: dir, Mode: 0o755})
+	}
+	return needed
 }
 
 func (p *planner) source(v view) []inside.Source {

@@ -10,9 +10,12 @@ import (
 )
 
 const (
-	// A look comes every minLook, and more rarely when looking is slow, up to maxLook.
-	minLook = 50 * time.Millisecond
-	maxLook = 500 * time.Millisecond
+	// The next look comes before the seal could use up what it has left at these
+	// speeds, but within these times.
+	bytesPerMillisecond = 4 << 20
+	tasksPerMillisecond = 10
+	minRest             = 25 * time.Millisecond
+	maxRest             = 400 * time.Millisecond
 	// restFactor keeps each kind of measuring under a twentieth of one processor.
 	restFactor = 20
 	// slowLook is the least time between looks at every open file, or every file on disk.
@@ -28,6 +31,9 @@ type watch struct {
 	// proc and temp are the seal's /proc and its temporary folders.
 	proc, temp *os.File
 
+	// tasks and memory are as last measured.
+	tasks      int
+	memory     int64
 	unlinked   unlinked
 	nextUnlink time.Time
 }
@@ -41,7 +47,7 @@ func newWatch(spec *seal.Spec, group *cgroup) *watch {
 func (w *watch) start(kill func()) (verdict func() seal.Bound) {
 	stop, result := make(chan struct{}), make(chan seal.Bound, 1)
 	go func() {
-		for rest := minLook; ; {
+		for rest := w.safeRest(); ; {
 			select {
 			case <-stop:
 				w.disk.hurry()
@@ -55,13 +61,27 @@ func (w *watch) start(kill func()) (verdict func() seal.Bound) {
 				result <- bound
 				return
 			}
-			rest = min(max(minLook, restFactor*time.Since(began)), maxLook)
+			rest = min(max(w.safeRest(), restFactor*time.Since(began)), maxRest)
 		}
 	}()
 	return func() seal.Bound {
 		close(stop)
 		return <-result
 	}
+}
+
+func (w *watch) safeRest() time.Duration {
+	rest := maxRest
+	for _, room := range [][3]int64{
+		{w.limits.Memory, w.memory, bytesPerMillisecond},
+		{w.disk.limit, w.disk.walked, bytesPerMillisecond},
+		{int64(w.limits.Processes), int64(w.tasks), tasksPerMillisecond},
+	} {
+		if limit, used, speed := room[0], room[1], room[2]; limit > 0 {
+			rest = min(rest, time.Duration(min((limit-used)/speed, maxRest.Milliseconds()))*time.Millisecond)
+		}
+	}
+	return max(rest, minRest)
 }
 
 func (w *watch) look() seal.Bound {
@@ -87,16 +107,15 @@ func (w *watch) look() seal.Bound {
 
 // measure compares the processes with their limits. Files is the memory that files hold.
 func (w *watch) measure(proc procFS, pids []string, files int64) seal.Bound {
-	var tasks int
-	var memory int64
+	w.tasks, w.memory = 0, files
 	for _, pid := range pids {
 		threads, bytes := proc.usage(pid)
-		tasks, memory = tasks+threads, memory+bytes
+		w.tasks, w.memory = w.tasks+threads, w.memory+bytes
 	}
-	if w.limits.Processes > 0 && tasks > w.limits.Processes {
+	if w.tooMany(w.tasks) {
 		return seal.BoundProcesses
 	}
-	if w.limits.Memory == 0 || files+memory < w.limits.Memory {
+	if w.limits.Memory == 0 || w.memory < w.limits.Memory {
 		return ""
 	}
 	// That sum counts a page once for each process that shares it. The exact one is slow.
@@ -108,6 +127,8 @@ func (w *watch) measure(proc procFS, pids []string, files int64) seal.Bound {
 	}
 	return ""
 }
+
+func (w *watch) tooMany(tasks int) bool { return w.limits.Processes > 0 && tasks > w.limits.Processes }
 
 func usedBytes(mount *os.File) int64 {
 	var stat unix.Statfs_t

@@ -47,7 +47,9 @@ func run() Message {
 	}
 	group.Store(int64(pid))
 	_ = Send(ControlFD, Message{Op: Started, FD: NoFD})
-	return Message{Op: Exited, Value: reap(pid, plan.hasTerminal()), FD: NoFD}
+	code, left := reap(pid, plan.hasTerminal())
+	_ = Send(ControlFD, Message{Op: Left, Value: left, FD: NoFD})
+	return Message{Op: Exited, Value: code, FD: NoFD}
 }
 
 func receivePlan() (*Plan, error) {
@@ -111,29 +113,29 @@ func obey(group *atomic.Int64) {
 	}
 }
 
-// reap collects children until the command ends, kills the rest, and returns
-// the command's exit code once none is left.
-func reap(command int, terminal bool) int {
-	code := -1
+// reap collects children until the command ends, and then kills and collects the rest.
+func reap(command int, terminal bool) (code, left int) {
+	var status unix.WaitStatus
 	for {
-		if code >= 0 {
-			_ = unix.Kill(-1, unix.SIGKILL)
+		pid, _ := unix.Wait4(-1, &status, unix.WUNTRACED|unix.WALL, nil)
+		if pid == command && !status.Stopped() {
+			break
 		}
-		var status unix.WaitStatus
-		pid, err := unix.Wait4(-1, &status, unix.WUNTRACED|unix.WALL, nil)
-		switch {
-		case errors.Is(err, unix.ECHILD):
-			return code
-		case err != nil || pid != command:
-		case status.Stopped():
-			// Ctrl-Z: there is no shell behind this terminal that could say "fg".
-			if terminal {
-				_ = unix.Kill(-command, unix.SIGCONT)
-			}
-		case status.Signaled():
-			code = 128 + int(status.Signal())
-		default:
-			code = status.ExitStatus()
+		// Ctrl-Z: there is no shell behind this terminal that could say "fg".
+		if pid == command && terminal {
+			_ = unix.Kill(-command, unix.SIGCONT)
+		}
+	}
+	if code = status.ExitStatus(); status.Signaled() {
+		code = 128 + int(status.Signal())
+	}
+	// The kernel lets no fork slip past this.
+	_ = unix.Kill(-1, unix.SIGKILL)
+	for {
+		if _, err := unix.Wait4(-1, nil, unix.WALL, nil); errors.Is(err, unix.ECHILD) {
+			return code, left
+		} else if err == nil {
+			left++
 		}
 	}
 }

@@ -26,6 +26,8 @@ const (
 	Pty
 	// Started says that the command runs.
 	Started
+	// Left says, in Value, how many processes the command left behind to be killed.
+	Left
 	// Exited says that nothing runs any more, with the exit code in Value.
 	Exited
 )
