@@ -20,7 +20,7 @@ func trustCodexHook(t *testing.T, u *lab.User) {
 	out, err := cmd.StdoutPipe()
 	lab.Must(t, err)
 	lab.Must(t, cmd.Start())
-	defer cmd.Wait()
+	defer func() { _ = cmd.Wait() }() // it ends when its input does
 	defer in.Close()
 	fmt.Fprintln(in, `{"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "test", "version": "1"}}}`)
 	fmt.Fprintln(in, `{"method": "initialized"}`)

@@ -28,7 +28,11 @@ func trashed(u *lab.User) (items []item) {
 
 func TestTrashTakesAnyNameAndUndoBringsItBack(t *testing.T) {
 	t.Parallel()
-	u := lab.NewUser(t)
+	t.Run("user", func(t *testing.T) { trashAnyName(t, lab.NewUser(t)) })
+	t.Run("root", func(t *testing.T) { trashAnyName(t, lab.NewRoot(t)) })
+}
+
+func trashAnyName(t *testing.T, u *lab.User) {
 	names := []string{"plain.txt", "-rf", "two words", "line\nbreak", "100%+é", "\xff\xfe", strings.Repeat("n", 255), ".hidden", "dir/a", "\x1b[2J"}
 	for _, name := range names {
 		u.Write(name, name)

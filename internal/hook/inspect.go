@@ -100,7 +100,7 @@ func (a Agent) switchedOff(userFile, project string, h handler) error {
 		if doc, err := readSettings(file); err != nil || doc.Get(&s) != nil {
 			continue
 		}
-		key := ""
+		var key string
 		switch c := s.HooksConfig; {
 		case s.DisableAllHooks:
 			key = "disableAllHooks"

@@ -149,12 +149,12 @@ func (s *Set) File(name string, access Access, at Place) Decision {
 // rank orders rules by strictness. Among asks, a named danger outranks what can't be known, and that outranks a
 // mere lack of rules. Among allows, a family outranks plain shell syntax.
 func rank(r Rule) int {
-	switch {
-	case r == noRule:
+	switch r {
+	case noRule:
 		return 3
-	case r == unknowable:
+	case unknowable:
 		return 2
-	case r == shellSyntax:
+	case shellSyntax:
 		return 5
 	}
 	return [...]int{Deny: 0, Ask: 1, Allow: 4}[r.Verdict]

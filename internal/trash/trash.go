@@ -136,7 +136,7 @@ func locate(name string) (string, error) {
 		}
 		name = here + string(filepath.Separator) + name // not Join, which would take link/.. for nothing
 	}
-	dir, base := filepath.Split(strings.TrimRight(name, "/"+string(filepath.Separator)))
+	dir, base := filepath.Split(strings.TrimRight(filepath.FromSlash(name), string(filepath.Separator)))
 	if base == "" || base == "." || base == ".." {
 		return "", fault.New("it is the root, or a folder that this command is in", "name the things inside it, or the folder from outside")
 	}

@@ -43,7 +43,9 @@ func (j judge) read(text string) entry {
 	inner = strings.TrimSpace(inner)
 	var e entry
 	switch {
-	case tool == "" || scoped && !closed || strings.ContainsAny(tool, " \t\n"):
+	case strings.Contains(trimmed, "\u00a0"):
+		e.why = "it has a no-break space, which a shell doesn't take for a space"
+	case tool == "" || scoped && !closed || strings.Trim(tool, hostCharacters+"*") != "":
 		e.why = "it is not a rule that Claude Code can read"
 	case strings.EqualFold(tool, "Bash"):
 		e = j.command(strings.NewReplacer(`\(`, "(", `\)`, ")", `\\`, `\`).Replace(inner))
