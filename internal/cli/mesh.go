@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"curfew/internal/config"
@@ -57,6 +59,18 @@ func (a *App) needServe(consequence string) {
 		a.Say("curfew serve isn't running here, so %s", consequence)
 		a.Hint("start it now and at every login with: curfew service install")
 	}
+}
+
+// offerServe is needServe for pairing, which should take no further step. For a person at a terminal it starts the
+// background process; a script is left to run its own.
+func (a *App) offerServe(ctx context.Context, consequence string) {
+	if paths, err := config.Locate(); err == nil && a.AtTerminal() && !served() {
+		if _, err := serve.Address(ctx, paths.State); err == nil {
+			a.Say("started curfew serve in the background, to listen for the other machine")
+			a.Hint("to have it start at every login: curfew service install")
+		}
+	}
+	a.needServe(consequence)
 }
 
 func served() bool {

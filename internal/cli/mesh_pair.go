@@ -19,7 +19,7 @@ func meshInviteCommand(app *App) *cobra.Command {
 		Long:    "Print a code that works once, for ten minutes. Whoever uses it first is paired, so pass it on privately.",
 		Example: "  curfew mesh invite",
 		Args:    cobra.NoArgs,
-		RunE: app.withMesh(func(_ *cobra.Command, node *mesh.Node, _ []string) error {
+		RunE: app.withMesh(func(cmd *cobra.Command, node *mesh.Node, _ []string) error {
 			code, err := node.Invite()
 			if err != nil {
 				return err
@@ -30,7 +30,7 @@ func meshInviteCommand(app *App) *cobra.Command {
 				_, err = fmt.Fprintln(app.Stdout, code)
 			}
 			app.Say("this machine is %s; within %.0f minutes, run this on the other: curfew mesh join CODE", node.Name, mesh.InviteLife.Minutes())
-			app.needServe("nobody can join yet")
+			app.offerServe(cmd.Context(), "nobody can join yet")
 			return err
 		}),
 	}
@@ -53,7 +53,7 @@ func meshJoinCommand(app *App) *cobra.Command {
 			if peer.ContractDiffers {
 				app.Say("its contract differs, so no agent wakes until one of you adopts the other's; see: curfew cards")
 			}
-			app.needServe("this machine can send but not receive")
+			app.offerServe(cmd.Context(), "this machine can send but not receive")
 			if app.WantJSON {
 				return app.JSON(peer)
 			}
