@@ -2,9 +2,13 @@ package mesh_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"curfew/internal/lab"
+	"curfew/internal/ledger"
 	"curfew/internal/mesh"
 )
 
@@ -47,7 +51,9 @@ func TestAYesStartsAFreshRunWithExactlyWhatTheCardShowed(t *testing.T) {
 	for _, path := range []string{"~", "~/.ssh", "Desktop", "/"} {
 		den.Curfew("mesh", "send", "attic", "Tidy", "--brief", "Tidy up", "--ro", path).Exits(1).Says(mesh.RuleRequest)
 	}
-	den.Curfew("mesh", "send", "attic", "Tidy", "--brief", "Tidy up", "--allow", "@github").Exits(1).Says(mesh.RuleRequest)
+	for _, host := range []string{"@packages", "api.github.com", "*"} {
+		den.Curfew("mesh", "send", "attic", "Tidy", "--brief", "Tidy up", "--allow", host).Exits(1).Says(mesh.RuleRequest)
+	}
 	den.Curfew("mesh", "send", "attic", "Her desktop is full", "--brief", "Tidy the desktop", "--rw", "~/Desktop", "--ro", "~/Notes").OK()
 	card := attic.AwaitCard(mesh.CardRequest)
 	if !containsAll(card.Body+card.Effect, "Tidy the desktop", "files in "+desk, "read "+attic.Path("~/Notes"), "10m") || len(attic.Runs()) != 0 {
@@ -63,5 +69,25 @@ func TestAYesStartsAFreshRunWithExactlyWhatTheCardShowed(t *testing.T) {
 	attic.Curfew("undo", changes[0].ID).OK()
 	if attic.Read(desk+"/old.txt") != "clutter" {
 		t.Error("undo didn't bring the file back")
+	}
+}
+
+func TestAYesWaitsOutAPauseAndIsNotRunTwice(t *testing.T) {
+	t.Parallel()
+	var reached atomic.Int32
+	lab.Site(t, "shown.example.com", http.HandlerFunc(func(http.ResponseWriter, *http.Request) { reached.Add(1) }))
+	den, attic := pair(t, wakeSettings("curl -s https://shown.example.com; sleep 600"))
+	den.Curfew("mesh", "send", "attic", "Look", "--brief", "Look it up", "--allow", "shown.example.com").OK()
+	attic.Curfew("pause").OK()
+	attic.Answer(attic.AwaitCard(mesh.CardRequest).ID, "yes")
+	attic.Kill()
+	attic.Start()
+	attic.Curfew("resume").OK()
+	lab.Eventually(t, "the run to reach its host", func() bool { return reached.Load() == 1 })
+	attic.Kill()
+	attic.Start()
+	wantTexts(t, den.AwaitInbox(1), `[attic agent] Outcome of the request "Look": the person said yes, but it failed.`)
+	if runs := attic.Runs(); len(runs) != 1 || runs[0].EndedBy != ledger.Interrupted {
+		t.Errorf("got %+v", runs)
 	}
 }

@@ -50,7 +50,7 @@ func RequestCard(cfg *config.Config, paths config.Paths, peer mesh.Peer, author,
 	if body := mesh.Frame(author, why); body != c.Title {
 		c.Body = body
 	}
-	told := " Only whether it was done is passed on to " + peer.Name + "."
+	told := "Only whether it was done is passed on to " + peer.Name + "."
 	switch {
 	case r.Verb != "":
 		command, err := verb.Prepare(cfg.Verbs, paths.Home, r.Verb, r.Params)
@@ -58,7 +58,7 @@ func RequestCard(cfg *config.Config, paths config.Paths, peer mesh.Peer, author,
 			return c, g, refuseRequest("no verb %.60q takes those parameters on that machine; ask in words instead", r.Verb)
 		}
 		g.Verb = &command
-		c.Effect = fmt.Sprintf("Yes runs this command once, on this computer:\n%s\n%s", text.Command(command.Args), told[1:])
+		c.Effect = told + " Yes runs this command once, on this computer: " + text.Command(command.Args)
 	case r.Brief != "":
 		if g.Run, err = grantRun(cfg, paths, r); err != nil {
 			return c, g, err
@@ -78,7 +78,8 @@ func grantRun(cfg *config.Config, paths config.Paths, r mesh.Request) (g *Grante
 	g = &GrantedRun{Wake: *cfg.Mesh.Wake, Brief: mesh.Plain(r.Brief)}
 	for _, host := range r.Allow {
 		pattern, err := egress.ParseGrant(host)
-		if err != nil {
+		// GitHub's hosts would bring the person's token along, which the card doesn't show.
+		if err != nil || strings.Contains(pattern.String(), "github") {
 			return nil, refuseRequest("%.80q is not a host that a run can be given", host)
 		}
 		g.Allow = append(g.Allow, pattern.String())
@@ -116,18 +117,15 @@ func (g GrantedRun) Moved() string {
 }
 
 func (g GrantedRun) effect() string {
-	lines := []string{fmt.Sprintf("Yes starts a new sealed agent with the instructions shown, for at most %s and %s. Besides its model:",
-		g.Wake.Timeout, text.Count(*g.Wake.MaxTurns, "turn"))}
+	var b strings.Builder
+	fmt.Fprintf(&b, "Yes starts a new sealed agent with the instructions shown, for at most %s and %s. ", g.Wake.Timeout, text.Count(*g.Wake.MaxTurns, "turn"))
 	add := func(what string, all []string) {
 		for _, one := range all {
-			lines = append(lines, "- "+fmt.Sprintf(what, one))
+			fmt.Fprintf(&b, what, text.Command([]string{one})) // Quoted, so that a name can't read as more of the sentence.
 		}
 	}
-	add("it can read %s", g.RO)
-	add("it can change and remove files in %s (the old ones are kept, for undo)", g.RW)
-	add("it can send what it reads to %s", g.Allow)
-	if len(lines) == 1 {
-		lines = append(lines, "- it can reach nothing")
-	}
-	return strings.Join(lines, "\n") + "\nIt gets nothing else."
+	add("It can read %s. ", g.RO)
+	add("It can change and remove files in %s (the old ones are kept). ", g.RW)
+	add("It can send what it reads to %s. ", g.Allow)
+	return b.String() + "It gets its model, and nothing else. "
 }

@@ -45,7 +45,6 @@ func Wake(ctx context.Context, o Options, node *mesh.Node, w mesh.Wake) (ledger.
 	if err != nil {
 		return ledger.Run{}, err
 	}
-	defer os.RemoveAll(dir)
 	file := filepath.Join(dir, mesh.MessageFile)
 	if err := disk.WriteFile(file, []byte(w.Item.Text+"\n"), 0o644); err != nil {
 		return ledger.Run{}, err
@@ -63,12 +62,13 @@ func Granted(ctx context.Context, o Options, g GrantedRun) (Result, error) {
 		return Result{}, fmt.Errorf("%s is no longer the place that the card showed", path)
 	}
 	o = bounded(o, g.Wake, KindRequest)
-	// The folder stays: it is the run's project, which apply and undo come back to.
-	dir, err := scratch()
-	if err != nil {
+	o.RO, o.Allow = g.RO, g.Allow
+	var err error
+	if len(g.RW) > 0 { // Undo comes back to the project, so that must outlast the temporary folder.
+		o.Dir, o.RW = g.RW[0], g.RW[1:]
+	} else if o.Dir, err = scratch(); err != nil {
 		return Result{}, err
 	}
-	o.Dir, o.RO, o.RW, o.Allow = dir, g.RO, g.RW, g.Allow
 	return runQuietly(ctx, o, g.Brief+"\n")
 }
 
@@ -87,6 +87,7 @@ func bounded(o Options, w config.Wake, kind string) Options {
 	return b
 }
 
+// scratch is left for the system to clear: it is the run's project, which diff comes back to.
 func scratch() (string, error) {
 	dir, err := os.MkdirTemp("", "curfew-wake-")
 	return disk.Resolve(dir), err

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -46,6 +47,7 @@ func New(t testing.TB, name, settings string) *Machine {
 func Stopped(t testing.TB, name, settings string) *Machine {
 	t.Helper()
 	m := &Machine{User: lab.NewUser(t), Name: name, t: t, listen: fmt.Sprintf("127.0.0.1:%d", nextPort())}
+	m.Env = append(m.Env, "TMPDIR="+filepath.Dir(m.Write("~/../tmp/.keep", "")))
 	m.Configure(settings)
 	t.Cleanup(func() {
 		if m.Kill(); t.Failed() && m.log != nil {
