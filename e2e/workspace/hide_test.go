@@ -19,6 +19,8 @@ func TestSecretFilesAreHidden(t *testing.T) {
 	d.same("hidden", []string{".env", "a/.env", "a/b/c/.env.local", "a/real", "build/TLS.KEY", "only/id_rsa"}, d.report().Hidden)
 	d.Curfew("report").Says("a/b/c/.env.local")
 	d.same("with --show", "./.env:made-up-secret\n", d.agent(searchEverything, "--show", ".env").Stdout)
+	d.Sh(`ln -s project ~/alias`)
+	d.same("with --show on a link", "./a/real:made-up-secret\n", d.agent(searchEverything, "--show", "~/alias/a/.env").Stdout)
 }
 
 func TestHiddenFilesSurviveTheAgent(t *testing.T) {
@@ -43,6 +45,7 @@ func TestSealHide(t *testing.T) {
 	d.Curfew("apply").OK()
 	d.same("status", "?? src/x.sqlite\n?? vendor/\n", d.Sh(`git status --porcelain; git ls-files -v | grep -v ^H || true`))
 	d.same("with --show", "prod\n", d.agent(`cat config/prod.yml`, "--show", "config/prod.yml").Stdout)
+	d.Curfew("run", "--show", "docs/guide.md", "--", "true").Exits(125).Says("hides whole")
 }
 
 func TestGitCredentialsAreHidden(t *testing.T) {

@@ -110,9 +110,9 @@ func TestApplyNeverWritesThroughALink(t *testing.T) {
 
 func TestAwkwardFiles(t *testing.T) {
 	d := newDev(t)
-	d.agent(`mkfifo pipe; echo x >suid; chmod 6755 suid; mkdir closed; echo x >closed/f; chmod 0 closed/f closed; truncate -s 1T sparse
+	d.agent(`mkfifo pipe; echo x >suid; chmod 6755 suid; mkdir closed; echo x >closed/f; chmod 0 closed/f closed; truncate -s 1T sparse; truncate -s 3G holes
 		mkdir deep; (cd deep; for i in $(seq 200); do mkdir d; cd d; done; touch bottom); chmod 0 .`)
-	d.Curfew("apply").OK().Says("pipe: a pipe", "sparse: larger than", "its path is too long")
+	d.Curfew("apply").OK().Says("pipe: a pipe", "sparse: larger than", "holes: the run's sparse files", "its path is too long")
 	d.same("modes", "755 suid\n700 closed\n400 closed/f\n755 .\n", d.Sh(`stat -c '%a %n' suid closed closed/f .; test ! -e pipe -a ! -e sparse`))
 }
 

@@ -220,3 +220,20 @@ func TestACheckoutThereAndBackIsNoConflict(t *testing.T) {
 	d.Curfew("apply").OK()
 	d.same("status", " M a.txt\n D b.txt\n", d.Sh(`git status --porcelain`))
 }
+
+func TestUndoBringsBackTheVeryFile(t *testing.T) {
+	d := newDev(t)
+	const identity = `stat -c '%i %h %a %y' a.txt`
+	before := d.Sh(`chmod 4750 a.txt; ln a.txt ~/other-name;` + identity)
+	d.agent(`rm a.txt; echo run >>b.txt`, "--apply")
+	d.Sh(`git checkout -q b.txt`)
+	d.Curfew("undo").OK()
+	d.same("the file", before, d.Sh(identity))
+}
+
+func TestTrackingABranchIsWorthNoNote(t *testing.T) {
+	d := newDev(t)
+	d.agent(`git branch -q --track topic main`)
+	d.same("withheld", []string(nil), paths(d.report().Withheld))
+	d.same("closed folders in the state", "", d.Sh(`find `+d.State()+`/runs/*/workspace -type d ! -perm -700`))
+}

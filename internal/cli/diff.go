@@ -59,7 +59,7 @@ func diffCommand(app *App) *cobra.Command {
 			if err := page.print(ctx, w, d.Changes, o, commits); err != nil {
 				return err
 			}
-			d.advise(app, o)
+			d.advise(app, o, commits)
 			return nil
 		},
 	}
@@ -90,7 +90,7 @@ func (d diffView) printJSON(ctx context.Context, app *App, w *workspace.Workspac
 }
 
 // advise comes last, where a long diff can't scroll it away.
-func (d diffView) advise(app *App, o workspace.PatchOptions) {
+func (d diffView) advise(app *App, o workspace.PatchOptions, commits bool) {
 	state := ""
 	if d.Live {
 		state = ", so far"
@@ -112,6 +112,9 @@ func (d diffView) advise(app *App, o workspace.PatchOptions) {
 			app.Say("%s:\n%s", section.title, workspace.ListNotes(section.notes))
 			flags += section.flag
 		}
+	}
+	if d.CommitCount > 0 && !commits && !d.Live {
+		app.Hint("commits can hold more than the files above: curfew diff --commits %s", d.Run)
 	}
 	if state == "" && !d.Empty() {
 		app.Hint("next: curfew apply%s %s", flags, d.Run)

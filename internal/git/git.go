@@ -84,9 +84,7 @@ func (r Repo) Run(ctx context.Context, stdin io.Reader, stdout io.Writer, args .
 	if r.WorkTree != "" {
 		cmd.Dir = r.WorkTree
 	}
-	if r.Hold != nil {
-		outlive(cmd, r.Hold)
-	}
+	outlive(cmd, r.Hold)
 	err := cmd.Run()
 	var exit *exec.ExitError
 	switch {

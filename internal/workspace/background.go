@@ -21,17 +21,25 @@ func (w *Workspace) startBackground() (stop func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(backgroundDelay):
+		if lasts(ctx, backgroundDelay) {
+			w.pinAll(ctx)
 		}
-		w.pinAll(ctx)
-		w.noteDirty(ctx)
+		if ctx.Err() == nil && (w.Files <= largeProject || lasts(ctx, quickRun)) {
+			w.noteDirty(ctx)
+		}
 	}()
 	return func() {
 		cancel()
 		<-done
+	}
+}
+
+func lasts(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
 	}
 }
 

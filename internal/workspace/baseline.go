@@ -22,7 +22,9 @@ func (w *Workspace) loadBaseline() (*baseline, error) {
 	if err := load(w.file(carriedFile), &b.carried); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	return b, load(w.file(listingFile), &b.listing)
+	var err error
+	b.listing, err = loadListing(w.file(listingFile))
+	return b, err
 }
 
 // after reports whether a file time lies after the start. A time in whole seconds comes from a disk that rounds down,

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -116,7 +117,7 @@ func (w *Workspace) Finish(ctx context.Context) (*Changes, error) {
 	if err != nil {
 		return nil, err
 	}
-	if w.Files <= largeProject || time.Duration(res.Ended-w.Started) > quickRun {
+	if w.Files <= largeProject || time.Since(w.ready) > quickRun {
 		_, err = w.findDisturbed(ctx, res.Ended)
 	}
 	return res.Changes.filled(), err
@@ -139,12 +140,8 @@ func (c Changes) filled() *Changes {
 }
 
 func (w *Workspace) result(ctx context.Context) (*result, error) {
-	if w.known != nil {
+	if w.recall() {
 		return w.known, nil
-	}
-	if saved := new(result); load(w.file(changesFile), saved) == nil {
-		w.known = saved
-		return saved, nil
 	}
 	running, err := os.OpenFile(w.file(runningFile), os.O_RDWR, 0)
 	if err != nil {
@@ -154,6 +151,9 @@ func (w *Workspace) result(ctx context.Context) (*result, error) {
 	ended, err := tryLock(running)
 	if err != nil {
 		return nil, err
+	}
+	if w.recall() { // it ended in between
+		return w.known, nil
 	}
 	if ended {
 		return w.freeze(ctx)
@@ -167,6 +167,13 @@ func (w *Workspace) result(ctx context.Context) (*result, error) {
 	return w.known, err
 }
 
+func (w *Workspace) recall() bool {
+	if saved := new(result); w.known == nil && load(w.file(changesFile), saved) == nil {
+		w.known = saved
+	}
+	return w.known != nil
+}
+
 // endedResult is result for what can't be done to a live run.
 func (w *Workspace) endedResult(ctx context.Context) (*result, error) {
 	res, err := w.result(ctx)
@@ -177,6 +184,10 @@ func (w *Workspace) endedResult(ctx context.Context) (*result, error) {
 }
 
 func (w *Workspace) freeze(ctx context.Context) (*result, error) {
+	for n := range w.Trees {
+		_ = os.Chmod(filepath.Join(w.part(workDir, n), "work"), 0o700) // the kernel leaves it closed, even to du and rm
+	}
+	_ = discard(w.file(workDir))
 	if err := discard(w.file(commitsDir)); err != nil { // left by a freeze that was killed
 		return nil, err
 	}

@@ -238,6 +238,9 @@ func (v *view) follow(rel string) (end string, inside bool) {
 			return "", false
 		}
 		found, _ := v.at(next)
+		if r := v.records[next]; r != nil && next != rel && r.Old.Type == symlink && (r.Ignored || r.Withheld != "") {
+			found = r.Old // the person's link stays
+		}
 		if found.Type != symlink {
 			end = next
 			continue

@@ -93,7 +93,9 @@ func (k Keeper) settleAll(ctx context.Context, lock *os.File, project string) (t
 		pointer := filepath.Join(k.pendingDir(), entry.Name())
 		dir, err := os.ReadFile(pointer)
 		t := &transaction{dir: string(dir), lock: lock}
-		if err == nil {
+		if err == nil && filepath.Base(t.dir) != entry.Name() {
+			err = fs.ErrNotExist
+		} else if err == nil {
 			err = load(t.file(journalFile), t)
 		}
 		switch {

@@ -4,14 +4,16 @@ import "time"
 
 // What a run may leave for apply. An entry beyond a limit on depth, length or size is withheld and named.
 const (
-	maxEntries   = 3_000_000 // files, folders and deletions in one run
+	maxEntries   = 2_000_000 // files, folders and deletions in one run
 	maxDepth     = 128       // folders above a file
 	maxPathBytes = 3072
 	maxNameBytes = 255
 	maxFileSize  = 8 << 30
 	maxTotalSize = 64 << 30
-	maxRefs      = 1000 // branches and tags that one run makes or moves in one repository
-	maxRefBytes  = 200  // the length of a ref's name
+	maxUnbacked  = 2 << 30 // holes and repeated hard links: they cost the run no disk space, and would cost a copy some
+	smallFile    = 4096    // some disks keep such a file in no block of its own
+	maxRefs      = 1000    // branches and tags that one run makes or moves in one repository
+	maxRefBytes  = 200     // the length of a ref's name
 )
 
 // What is read to show a change.
@@ -33,8 +35,8 @@ const (
 	maxAlternates = 5   // git's own limit on object folders that borrow from one another
 )
 
-// The search for files that changed under the run reads the time of every file. After a short run in a large project
-// that would take longer than the run did, so there it waits until a report asks.
+// Reading the time of every file in a large project would take longer than a short run does, so a short run does
+// without: the search for files that changed under it waits until a report asks.
 const (
 	quickRun     = 2 * time.Second
 	largeProject = 5000 // files

@@ -14,6 +14,7 @@ import (
 // chooseMasked decides what the agent won't see: secret files that git doesn't track, and all that seal.hide names,
 // less what --show names.
 func (s *stager) chooseMasked(ctx context.Context, found *scan) error {
+	s.show.literals = s.withTargets(s.show.literals)
 	found.secrets = append(found.secrets, s.included...)
 	tracked, err := s.tracked(ctx, s.withTargets(found.secrets))
 	if err != nil {
@@ -28,8 +29,8 @@ func (s *stager) chooseMasked(ctx context.Context, found *scan) error {
 		if _, holdsProject := below(abs, s.Project); holdsProject {
 			return fault.New(fmt.Sprintf("seal.hide names %s, which would hide the whole project", abs), "name files or folders inside the project")
 		}
-		if dir, err := filepath.EvalSymlinks(filepath.Dir(abs)); err == nil && exists(abs) {
-			named = append(named, filepath.Join(dir, filepath.Base(abs)))
+		if exists(abs) {
+			named = append(named, abs)
 		}
 	}
 	masked = append(masked, s.withTargets(slices.DeleteFunc(named, s.shown))...)
@@ -38,6 +39,13 @@ func (s *stager) chooseMasked(ctx context.Context, found *scan) error {
 		return !staged || s.shown(abs)
 	})
 	s.Masked = outermost(masked)
+	for _, shown := range s.show.literals {
+		for _, hidden := range s.Masked {
+			if _, inside := below(hidden, shown); inside {
+				return fault.New(fmt.Sprintf("%s lies in %s, which seal.hide hides whole", s.name(shown), s.name(hidden)), "give --show that folder, or hide less")
+			}
+		}
+	}
 	return nil
 }
 

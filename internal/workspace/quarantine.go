@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -190,52 +189,4 @@ func isObjectFile(rel string) bool {
 		return !strings.Contains(name, "/") && (path.Ext(name) == ".pack" || path.Ext(name) == ".idx")
 	}
 	return len(dir) == 2 && strings.Trim(dir+name, "0123456789abcdef") == ""
-}
-
-// gitNotes names what the run wrote in git folders and would have expected to matter.
-func (w *Workspace) gitNotes(n int, nodes []node) []Note {
-	var notes []Note
-	for _, entry := range nodes {
-		abs, name, parent := join(w.Trees[n].Path, entry.Rel), path.Base(entry.Rel), path.Dir(entry.Rel)
-		known := w.inKnownGitFolder(abs)
-		switch {
-		case entry.New.Type == absent:
-		case !known && inGitFolder(name) && !inGitFolder(parent):
-			notes = append(notes, Note{w.name(abs), whyGitFolder})
-		case known && entry.New.Type != directory && (path.Base(parent) == "hooks" || name == "config" || name == "config.worktree") &&
-			!strings.HasSuffix(name, ".sample") && !strings.Contains("/"+parent+"/", "/refs/") && w.differsFromSnapshot(n, entry):
-			notes = append(notes, Note{w.name(abs), whyGitFolder})
-		}
-	}
-	return notes
-}
-
-func (w *Workspace) differsFromSnapshot(n int, entry node) bool {
-	root, err := os.OpenRoot(w.Dir)
-	if err != nil {
-		return true
-	}
-	defer root.Close()
-	rel := path.Join(snapshotDir, fmt.Sprint(n), entry.Rel)
-	before, err := look(root, rel)
-	return errors.Join(err, before.sum(root, rel)) != nil || !entry.New.holds(root, path.Join(upperDir, fmt.Sprint(n), entry.Rel), before)
-}
-
-// inProgress lists what git keeps while a merge, rebase or the like waits for a conflict to be resolved.
-func inProgress() []string {
-	return []string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply", "sequencer"}
-}
-
-// marks returns those of git's marks of an unfinished operation that the run removed, and whether it left one.
-func (w *Workspace) marks(r repo, nodes [][]node) (gone []string, left bool) {
-	n, top, _ := w.locate(r.Dir)
-	inside, _ := under(nodes[n], top)
-	marks := append(inProgress(), "MERGE_MSG", "MERGE_MODE", "REBASE_HEAD", "AUTO_MERGE")
-	for _, entry := range inside {
-		if entry.New.Type == absent && slices.Contains(marks, entry.Rel) {
-			gone = append(gone, entry.Rel)
-		}
-		left = left || entry.New.Type != absent && slices.Contains(inProgress(), entry.Rel)
-	}
-	return gone, left
 }

@@ -2,6 +2,8 @@ package workspace
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -11,17 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// listing maps each folder that was searched at the start to what it held. File times can't tell later which names
-// were there, or that one folder was swapped for another.
-type listing map[string]folder
-
-type folder struct {
-	Inode uint64
-	Names string // each followed by a slash
-}
-
-func (f folder) names() []string { return strings.Split(f.Names, "/")[:strings.Count(f.Names, "/")] }
-
 // scan is the one walk of the staged folders at the start of a run. It reads names, and no file's attributes.
 type scan struct {
 	project string
@@ -30,31 +21,34 @@ type scan struct {
 	group   errgroup.Group
 
 	mu        sync.Mutex
-	listing   listing
+	listing   listingWriter
 	files     int
 	secrets   []string // hidden unless git tracks them
 	matched   []string // by a pattern of seal.hide
 	checkouts []string // folders that hold a .git
 }
 
-func scanTrees(ctx context.Context, project string, roots []string, hide patterns) (*scan, error) {
-	s := &scan{project: project, hide: hide, roots: setOf(roots), listing: listing{}}
+func (w *Workspace) scan(ctx context.Context, roots []string, hide patterns) (s *scan, err error) {
+	s = &scan{project: w.Project, hide: hide, roots: setOf(roots)}
+	if s.listing, err = createListing(w.file(listingFile)); err != nil {
+		return nil, err
+	}
 	s.group.SetLimit(runtime.GOMAXPROCS(0))
 	for root := range s.roots {
 		s.group.Go(func() error { return s.visit(ctx, root) })
 	}
-	return s, s.group.Wait()
+	return s, errors.Join(s.group.Wait(), s.listing.close())
 }
 
 func (s *scan) visit(ctx context.Context, dir string) error {
-	id, entries, err := readFolder(dir)
+	found, isFolder, err := readFolder(dir)
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) {
+		return nil // the agent can't list it either
+	}
 	if err != nil {
-		if os.IsPermission(err) || os.IsNotExist(err) {
-			return nil // the agent can't list it either
-		}
 		return err
 	}
-	for _, sub := range s.note(dir, id, entries) {
+	for _, sub := range s.note(dir, found, isFolder) {
 		if s.group.TryGo(func() error { return s.visit(ctx, sub) }) {
 			continue
 		}
@@ -66,20 +60,18 @@ func (s *scan) visit(ctx context.Context, dir string) error {
 }
 
 // note records one folder, and returns the folders in it that are to be searched.
-func (s *scan) note(dir string, id uint64, entries []os.DirEntry) (subfolders []string) {
-	var names strings.Builder
+func (s *scan) note(dir string, found folder, isFolder []bool) (subfolders []string) {
 	var secrets, matched, checkouts []string
-	parent := filepath.Base(dir)
-	for _, entry := range entries {
-		name := entry.Name()
-		names.WriteString(name)
-		names.WriteByte('/')
+	parent, rest := filepath.Base(dir), found.Names
+	for _, isFolder := range isFolder {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
 		switch {
 		case name == ".git":
 			checkouts = append(checkouts, dir)
 		case s.matchesHide(dir, name):
 			matched = append(matched, filepath.Join(dir, name))
-		case entry.IsDir():
+		case isFolder:
 			if sub := filepath.Join(dir, name); !s.roots[sub] && !isDependencyFolder(sub) {
 				subfolders = append(subfolders, sub)
 			}
@@ -89,8 +81,8 @@ func (s *scan) note(dir string, id uint64, entries []os.DirEntry) (subfolders []
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.listing[dir] = folder{Inode: id, Names: names.String()}
-	s.files += len(entries)
+	s.listing.add(dir, found)
+	s.files += len(isFolder)
 	s.secrets = append(s.secrets, secrets...)
 	s.matched = append(s.matched, matched...)
 	s.checkouts = append(s.checkouts, checkouts...)
@@ -105,16 +97,17 @@ func (s *scan) matchesHide(dir, name string) bool {
 	return inside && rel != "." && s.hide.matchGlob(rel)
 }
 
-func readFolder(dir string) (id uint64, entries []os.DirEntry, err error) {
-	f, err := os.OpenFile(dir, os.O_RDONLY|openNonblocking, 0)
+// readFolderPlainly lists a folder, and says for each name whether it is a folder too.
+func readFolderPlainly(dir string) (found folder, isFolder []bool, err error) {
+	info, err := os.Lstat(dir)
 	if err != nil {
-		return 0, nil, err
+		return folder{}, nil, err
 	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return 0, nil, err
+	entries, err := os.ReadDir(dir)
+	var names strings.Builder
+	for _, entry := range entries {
+		names.WriteString(entry.Name() + "/")
+		isFolder = append(isFolder, entry.IsDir())
 	}
-	entries, err = f.ReadDir(-1)
-	return inode(info), entries, err
+	return folder{Inode: inode(info), Names: names.String()}, isFolder, err
 }

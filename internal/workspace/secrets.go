@@ -8,6 +8,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"curfew/internal/disk"
 	"curfew/internal/fault"
 )
 
@@ -85,6 +86,7 @@ func parsePatterns(project string, list []string) (patterns, error) {
 		if !filepath.IsAbs(abs) {
 			abs = filepath.Join(project, abs)
 		}
+		abs = filepath.Join(disk.Resolve(filepath.Dir(abs)), filepath.Base(abs))
 		p.literals = append(p.literals, abs) // a name may really hold brackets
 		rel, inside := below(project, abs)
 		if !inside || !strings.ContainsAny(rel, "*?[{") {

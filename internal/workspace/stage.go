@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"time"
 
 	"curfew/internal/fault"
 	"curfew/internal/git"
@@ -63,7 +64,7 @@ func Stage(ctx context.Context, o Options) (*Workspace, error) {
 		return nil, err
 	}
 	w.nameHidden()
-	w.stopBackground = w.startBackground()
+	w.ready, w.stopBackground = time.Now(), w.startBackground()
 	return w, nil
 }
 
@@ -114,7 +115,7 @@ func (w *Workspace) begin() error {
 }
 
 func (s *stager) build(ctx context.Context, earlier *Workspace) error {
-	found, err := scanTrees(ctx, s.Project, s.roots, s.hide)
+	found, err := s.scan(ctx, s.roots, s.hide)
 	if err != nil {
 		return err
 	}
@@ -136,7 +137,6 @@ func (s *stager) build(ctx context.Context, earlier *Workspace) error {
 		func() error { return s.chooseMasked(ctx, found) },
 		func() error { return s.mask(ctx) },
 		s.describeOverlays,
-		func() error { return save(s.file(listingFile), found.listing) },
 		func() error { return save(s.file(stagingFile), s.staging) },
 	}
 	for _, step := range steps {

@@ -31,3 +31,5 @@ func flushFiles(dir string) error {
 	}
 	return errors.Join(err, disk.SyncDir(dir))
 }
+
+func readFolder(dir string) (folder, []bool, error) { return readFolderPlainly(dir) }

@@ -37,3 +37,9 @@ func takeOwner(file string, folder fs.FileInfo) {
 		}
 	}
 }
+
+// footprint returns the disk space that a file takes, and whether it has other names.
+func footprint(info fs.FileInfo) (stored int64, shared bool) {
+	stat := info.Sys().(*syscall.Stat_t)
+	return stat.Blocks * 512, info.Mode().IsRegular() && stat.Nlink > 1
+}

@@ -34,3 +34,6 @@ func tryLock(f *os.File) (bool, error) {
 
 // takeOwner has nothing to do, since a new file inherits the rights of its folder.
 func takeOwner(string, fs.FileInfo) {}
+
+// footprint takes a file at its size: a back end unpacks plain files here.
+func footprint(info fs.FileInfo) (stored int64, shared bool) { return info.Size(), false }

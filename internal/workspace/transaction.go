@@ -3,10 +3,8 @@ package workspace
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -15,7 +13,6 @@ import (
 	"time"
 
 	"curfew/internal/disk"
-	"curfew/internal/fault"
 )
 
 // transaction is one apply or undo, as its journal holds it. The order of work follows from two invariants: a file of
@@ -95,72 +92,6 @@ func (t *transaction) eachTree(do func(n int, root *os.Root) error) error {
 			return err
 		}
 	}
-	return nil
-}
-
-func (t *transaction) prepare(ctx context.Context, source func(tree int) string) error {
-	err := t.eachTree(func(n int, root *os.Root) error {
-		swap := join(root.Name(), t.swapName())
-		if err := os.Mkdir(swap, 0o700); err != nil {
-			return err
-		}
-		if err := createFile(filepath.Join(swap, ".gitignore"), strings.NewReader("*\n"), 0o600, time.Time{}); err != nil {
-			return err
-		}
-		top, err := root.Stat(".")
-		if err != nil {
-			return err
-		}
-		from, err := os.OpenRoot(source(n))
-		if err != nil {
-			return err
-		}
-		defer from.Close()
-		for i := range t.Steps {
-			if s := &t.Steps[i]; s.Tree == n && s.New.Type != absent {
-				file := filepath.Join(swap, newName(i))
-				if err := errors.Join(ctx.Err(), t.prepareStep(s, from, file)); err != nil {
-					return fmt.Errorf("%s: %w", s.Rel, err)
-				}
-				takeOwner(file, top)
-			}
-		}
-		return flushFiles(swap)
-	})
-	if err != nil {
-		return err
-	}
-	return saveDurably(t.file(journalFile), t)
-}
-
-func (t *transaction) prepareStep(s *step, from *os.Root, file string) error {
-	switch {
-	case s.Whole && s.New.Type == directory:
-		return copyExactly(join(from.Name(), s.Source), file)
-	case s.New.Type == directory:
-		return errors.Join(os.Mkdir(file, 0o700), os.Chmod(file, s.New.Mode|0o700))
-	case s.New.Type == symlink:
-		return os.Symlink(s.New.Target, file)
-	}
-	f, err := openRegular(from, s.Source)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	// An undo restores the file's time too. An applied file is new, so that make and its like notice it.
-	var modified time.Time
-	if t.Undoes != "" {
-		modified = time.Unix(0, s.New.Modified)
-	}
-	hash := sha256.New()
-	if err := createFile(file, io.TeeReader(io.LimitReader(f, s.New.Size+1), hash), s.New.Mode, modified); err != nil {
-		return err
-	}
-	sum := string(hash.Sum(nil))
-	if t.Undoes == "" && s.New.Sum != "" && s.New.Sum != sum {
-		return fault.New("the staged copy is no longer what the run left", "a power cut soon after a run can do that; run the job again")
-	}
-	s.New.Sum = sum
 	return nil
 }
 

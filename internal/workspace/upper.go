@@ -30,6 +30,8 @@ type upperReader struct {
 	opaque   map[string]bool
 	live     bool
 	nodes    []node
+	inodes   map[uint64]bool
+	unbacked int64
 	size     int64
 }
 
@@ -39,7 +41,7 @@ func (w *Workspace) readUpper(ctx context.Context, n int, live bool) ([]node, er
 	if err != nil {
 		return nil, err
 	}
-	r := &upperReader{manifest: manifest, opaque: setOf(manifest.Opaque), live: live}
+	r := &upperReader{manifest: manifest, opaque: setOf(manifest.Opaque), live: live, inodes: map[uint64]bool{}}
 	layers, err := os.OpenRoot(w.file(upperDir))
 	if err != nil {
 		return nil, err
@@ -111,7 +113,7 @@ func (r *upperReader) readEntry(ctx context.Context, dir *os.Root, name, rel str
 	if !isWhiteout(info) {
 		entry.New = versionOf(info)
 	}
-	entry.Refused = r.refusal(entry)
+	entry.Refused = r.refusal(entry, info)
 	switch {
 	case entry.Refused != "":
 	case entry.New.Type == symlink:
@@ -138,7 +140,12 @@ func (r *upperReader) readEntry(ctx context.Context, dir *os.Root, name, rel str
 	return nil
 }
 
-func (r *upperReader) refusal(entry node) string {
+func (r *upperReader) refusal(entry node, info fs.FileInfo) string {
+	stored, shared := footprint(info)
+	if shared && r.inodes[entry.New.Inode] {
+		stored = 0
+	}
+	unbacked := max(0, entry.New.Size-stored)
 	switch {
 	case entry.New.Type == special:
 		return "a pipe, socket or device"
@@ -148,8 +155,13 @@ func (r *upperReader) refusal(entry node) string {
 		return "larger than " + humanize.IBytes(maxFileSize)
 	case r.size+entry.New.Size > maxTotalSize:
 		return "the run's files pass " + humanize.IBytes(maxTotalSize)
+	case unbacked > smallFile && r.unbacked+unbacked > maxUnbacked:
+		return "the run's sparse files and hard links would take more than " + humanize.IBytes(maxUnbacked) + " to copy"
 	}
-	r.size += entry.New.Size
+	if shared {
+		r.inodes[entry.New.Inode] = true
+	}
+	r.size, r.unbacked = r.size+entry.New.Size, r.unbacked+unbacked
 	return ""
 }
 

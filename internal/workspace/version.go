@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"io"
@@ -99,6 +100,7 @@ func (v version) untouched(other version) bool {
 // holds reports whether the file that v describes has the wanted content, and reads it only if that is in doubt.
 func (v *version) holds(root *os.Root, rel string, want version) bool {
 	if v.untouched(want) {
+		v.Sum = cmp.Or(v.Sum, want.Sum)
 		return true
 	}
 	return v.alike(want) && want.Sum != "" && v.sum(root, rel) == nil && v.same(want)

@@ -19,6 +19,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"curfew/internal/disk"
 	"curfew/internal/fault"
@@ -40,6 +41,7 @@ type Workspace struct {
 	Hidden   []string  // what the agent can't see, named as in Change.Path
 
 	staging
+	ready          time.Time // when Stage returned
 	stopBackground func()
 	known          *result
 	running        *os.File // locked for as long as the run is live
