@@ -38,6 +38,9 @@ var layers = map[layer][]string{
 var inputOutput = []string{"os", "os/exec", "os/user", "io/ioutil", "syscall", "database/sql", "golang.org/x/sys/unix"}
 
 func place(pkg string) (folder string, _ layer) {
+	if strings.HasSuffix(pkg, "/sealtest") {
+		return "seal", testsOnly
+	}
 	folder, _, _ = strings.Cut(strings.TrimPrefix(pkg, "curfew/internal/"), "/")
 	for l, folders := range layers {
 		if slices.Contains(folders, folder) {
