@@ -13,11 +13,12 @@ import (
 
 // roundTrip holds a sealed run and an apply to the standard of the same script on a normal disk, and an undo to that
 // of the project as it was.
-func roundTrip(d dev, setup, script string) report {
+func roundTrip(d dev, setup, script string, env ...string) report {
 	twin := dev{lab.NewUser(d.t), d.t}
 	for _, u := range []dev{d, twin} {
 		u.Write("~/.gitconfig", u.Read("~/.gitconfig")+"[protocol \"file\"]\n\tallow = always\n")
 		u.Env = append(u.Env, "GIT_AUTHOR_DATE=2020-01-01T00:00:00Z", "GIT_COMMITTER_DATE=2020-01-01T00:00:00Z")
+		u.Env = append(u.Env, env...)
 		u.Dir = strings.TrimSpace(u.Sh("first() {\n" + firstCommit + "\n}\n{\n" + setup + "\n} >/dev/null\npwd"))
 	}
 	asBefore := d.unchanged()
@@ -46,6 +47,27 @@ func TestRoundTrips(t *testing.T) {
 			d.same("changes", part[2], roundTrip(d, part[0], part[1]).changes())
 		})
 	}
+}
+
+func TestRoundTripsWithReftables(t *testing.T) {
+	cases := readCases(t, "testdata/roundtrips.txt")
+	for _, name := range []string{"a new branch", "a linked worktree", "a merge is resolved"} {
+		t.Run(name, func(t *testing.T) {
+			d, part := newPlainDev(t), cases[name]
+			path := "PATH=" + lab.Tools(t, "git/bin") + ":" + strings.TrimSpace(d.Sh("echo $PATH"))
+			d.same("changes", part[2], roundTrip(d, part[0], part[1], path, "GIT_DEFAULT_REF_FORMAT=reftable").changes())
+			d.same("format", "reftable\n", d.Sh("git rev-parse --show-ref-format"))
+		})
+	}
+}
+
+func TestLargeFileStorage(t *testing.T) {
+	d := newDev(t)
+	lab.Tool(t, "git-lfs")
+	d.Sh(`git lfs install --local; git lfs track '*.bin'; echo old >a.bin; git add .; git commit -qm old; echo new >a.bin; git commit -qam new`)
+	d.same("an old version", "old\n", d.agent(`git checkout -q HEAD~; cat a.bin; git checkout -q main; echo run >a.bin; git commit -qam run`).Stdout)
+	d.Curfew("apply").OK()
+	d.same("the run's version", "run\n", d.Sh(`git status --porcelain; git checkout -q HEAD~; git checkout -q main; cat a.bin`))
 }
 
 func TestRandomEditsRoundTrip(t *testing.T) {
