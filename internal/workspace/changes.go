@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -184,10 +185,7 @@ func (w *Workspace) endedResult(ctx context.Context) (*result, error) {
 }
 
 func (w *Workspace) freeze(ctx context.Context) (*result, error) {
-	for n := range w.Trees {
-		_ = os.Chmod(filepath.Join(w.part(workDir, n), "work"), 0o700) // the kernel leaves it closed, even to du and rm
-	}
-	_ = discard(w.file(workDir))
+	w.dropWork()
 	if err := discard(w.file(commitsDir)); err != nil { // left by a freeze that was killed
 		return nil, err
 	}
@@ -200,6 +198,17 @@ func (w *Workspace) freeze(ctx context.Context) (*result, error) {
 	}
 	w.known = res
 	return res, w.settlePins(ctx, res)
+}
+
+// dropWork removes the overlays' work folders, which the kernel leaves closed even to their owner's du and rm.
+func (w *Workspace) dropWork() {
+	_ = filepath.WalkDir(w.file(workDir), func(dir string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return err
+		}
+		return os.Chmod(dir, 0o700)
+	})
+	_ = discard(w.file(workDir))
 }
 
 // settlePins completes the pins if commits rest on them. Otherwise they would only keep old packs from being freed.

@@ -160,6 +160,7 @@ func unchanged(err error) error {
 func (k Keeper) settle(ctx context.Context, t *transaction) error {
 	var err error
 	if t.finished() {
+		t.releaseRestored()
 		err = k.Record(Done{ID: t.ID, Undoes: t.Undoes, Run: t.Run, Project: t.Project, Summary: t.Outcome.Summary()})
 	} else {
 		err = t.takeBack(ctx)

@@ -2,6 +2,8 @@ package workspace
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -100,4 +102,21 @@ func (p *gitPlanner) planUndo(back gitStep) (conflicts []Note) {
 		}
 	}
 	return conflicts
+}
+
+// releaseRestored drops the run's own name for each file that an undo has put back by a hard link. Programs such as
+// gzip refuse a file that has two.
+func (t *transaction) releaseRestored() {
+	if t.Undoes == "" {
+		return
+	}
+	applied := transaction{dir: filepath.Join(filepath.Dir(t.dir), t.Undoes)}
+	for _, s := range t.Steps {
+		kept := join(applied.kept(s.Tree), s.Source)
+		ours, keptErr := os.Lstat(kept)
+		theirs, restoredErr := os.Lstat(join(t.Trees[s.Tree], s.Rel))
+		if keptErr == nil && restoredErr == nil && os.SameFile(ours, theirs) {
+			_ = os.Remove(kept)
+		}
+	}
 }
