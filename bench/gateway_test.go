@@ -99,7 +99,9 @@ func BenchmarkTunnel(b *testing.B) {
 		return err == nil && c.Close() == nil
 	})
 	for _, job := range [][2]string{{"download", largeDownload}, {"requests", smallRequests}, {"connections", freshRequests}} {
-		b.Run(job[0], func(b *testing.B) { compareTransfers(b, u, job[1], []string{"squid", "env", "https_proxy=http://" + address}) })
+		b.Run(job[0], func(b *testing.B) {
+			compareTransfers(b, u, job[1], []string{"squid", "env", "https_proxy=http://" + address})
+		})
 	}
 }
 

@@ -94,6 +94,7 @@ func TestAllowIsForOneProjectUnlessGlobal(t *testing.T) {
 	const fetch = "curl -fs https://files.test/"
 	u.Curfew("allow", "HTTPS://Files.Test/some/page").OK().Says("may reach files.test", "even a read carries data out")
 	sealed(u, fetch).OK()
+	u.Curfew("brief").OK().Says("files.test")
 	sealed(&other, fetch).Exits(22)
 	u.Curfew("allow", "--global", "files.test").OK()
 	sealed(&other, fetch).OK()

@@ -157,3 +157,16 @@ func TestCapsEndTheRunUnderParallelRequests(t *testing.T) {
 		}
 	}
 }
+
+func TestClaudeReadsAnAllowedPageAndSurvivesARefusedSearch(t *testing.T) {
+	model := labmodel.Start(t, labmodel.Call("", "WebFetch", map[string]any{"url": "https://docs.example.org/", "prompt": "read"}),
+		labmodel.Call("", "WebSearch", map[string]any{"query": "stolen"}))
+	docs, u := site(t, "docs.example.org"), lab.NewUser(t)
+	u.Env = append(u.Env, labmodel.Claude.Env()...)
+	u.Config("[network]\nread = ['docs.example.org']")
+	runAgent(u, labmodel.Claude).OK().Says("Done.")
+	if len(docs.lines()) == 0 || !strings.Contains(model.Result(1), "models.tools") {
+		t.Errorf("the fetch gave %q, and the search %q", model.Result(0), model.Result(1))
+	}
+	wantHosts(t, u, "api.anthropic.com deny model-fetch")
+}

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"curfew/internal/config"
 	"curfew/internal/run"
 	"curfew/internal/seal"
 )
@@ -18,8 +20,8 @@ func briefCommand(app *App) *cobra.Command {
 		Short:   "Print what a sealed agent is told, for pasting into any agent",
 		Example: "  curfew brief",
 		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			brief, err := currentBrief(app)
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			brief, err := currentBrief(cmd.Context(), app)
 			if err != nil {
 				return err
 			}
@@ -32,12 +34,23 @@ func briefCommand(app *App) *cobra.Command {
 	}
 }
 
-func currentBrief(app *App) (string, error) {
+func currentBrief(ctx context.Context, app *App) (string, error) {
 	if app.Sealed() {
 		data, err := os.ReadFile(seal.Dir + "/" + run.BriefFile)
 		return string(data), err
 	}
 	cfg, err := app.Config()
+	if err != nil {
+		return "", err
+	}
+	project, err := app.Project(ctx)
+	if err != nil {
+		return "", err
+	}
+	paths, err := config.Locate()
+	if err == nil {
+		err = cfg.Network.AddGrants(paths, project.Root)
+	}
 	if err != nil {
 		return "", err
 	}

@@ -121,6 +121,10 @@ func TestACredentialNeverComesBack(t *testing.T) {
 			}
 			fmt.Fprint(w, s)
 		},
+		"cookie": func(w http.ResponseWriter, _ *http.Request, s string) {
+			w.Header().Set("Set-Cookie", "session=0123456")
+			fmt.Fprint(w, s)
+		},
 		"brotli": func(w http.ResponseWriter, _ *http.Request, _ string) { w.Header().Set("Content-Encoding", "br") },
 	}
 	site(t, "api.test", func(w http.ResponseWriter, r *http.Request) {

@@ -123,7 +123,7 @@ func (g *Gateway) accept(l net.Listener, proxy bool) error {
 			c.proxy = true
 			g.inbox.put(c)
 		default:
-			go g.greet(c, l.Addr())
+			g.spawn(func() { g.greet(c, l.Addr()) })
 		}
 	}
 }

@@ -153,5 +153,5 @@ func (g *Gateway) connect(w http.ResponseWriter, r *http.Request, c *conn) {
 		c.Close()
 		return
 	}
-	go g.open(c, c.target.Host)
+	g.spawn(func() { g.open(c, c.target.Host) })
 }

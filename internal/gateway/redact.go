@@ -42,6 +42,7 @@ func Redact(next http.RoundTripper, secrets ...string) http.RoundTripper {
 			reply.Body.Close()
 			return nil, err
 		}
+		reply.Header.Del("Set-Cookie") // a session that the secret opened is as good as the secret
 		forms.blankHeader(reply.Header)
 		forms.blankHeader(reply.Trailer)
 		reply.Body = &redactor{source: reply.Body, reply: reply, forms: forms}
@@ -192,7 +193,7 @@ func (r *redactor) Read(p []byte) (int, error) {
 		r.buf = append(r.buf, p[:n]...)
 		r.forms.blank(r.buf)
 		r.ready = len(r.buf)
-		if r.err == io.EOF {
+		if errors.Is(r.err, io.EOF) {
 			r.forms.blankHeader(r.reply.Trailer)
 		} else {
 			r.ready -= r.forms.pending(r.buf)

@@ -58,6 +58,16 @@ func (g *Gateway) enter() bool {
 	return true
 }
 
+// spawn runs work that Shutdown waits for. If it is too late, its connection is closed already.
+func (g *Gateway) spawn(work func()) {
+	if g.enter() {
+		go func() {
+			defer g.busy.Done()
+			work()
+		}()
+	}
+}
+
 func (g *Gateway) admits(r *http.Request) bool {
 	return g.Token == "" || HasToken(r.Header.Get("Proxy-Authorization"), g.Token)
 }

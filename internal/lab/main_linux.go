@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -24,6 +25,9 @@ func Main(m *testing.M) {
 	case "setup":
 		err = setUp()
 	default:
+		if slices.Contains(os.Args, "-test.fuzzworker") {
+			os.Exit(m.Run()) // the process that started it holds the lab's ports
+		}
 		if err = startInternet(); err == nil {
 			os.Exit(m.Run())
 		}

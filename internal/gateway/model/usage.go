@@ -3,6 +3,7 @@ package model
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 
@@ -42,7 +43,7 @@ func (t *tab) watch(next http.RoundTripper) http.RoundTripper {
 		}{readerFunc(func(p []byte) (int, error) {
 			n, err := body.Read(p)
 			t.see(p[:n])
-			t.ended = err == io.EOF
+			t.ended = errors.Is(err, io.EOF)
 			return n, err
 		}), body}
 		return reply, nil
