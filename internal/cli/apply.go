@@ -37,6 +37,7 @@ func applyCommand(app *App) *cobra.Command {
 				return err
 			}
 			app.settleApplies(cmd.Context(), env)
+			app.recoverWork(cmd.Context(), env, record)
 			outcome, err := applyRun(cmd.Context(), app, env, record, o)
 			if callouts, ok := errors.AsType[*workspace.CalloutError](err); ok && app.AtTerminal() {
 				app.Say("%s", callouts)

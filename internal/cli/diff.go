@@ -41,6 +41,7 @@ func diffCommand(app *App) *cobra.Command {
 				return err
 			}
 			app.settleApplies(ctx, env)
+			app.recoverWork(ctx, env, record)
 			w, err := actions.OpenWorkspace(env, record)
 			if err != nil {
 				return err

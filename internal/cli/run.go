@@ -147,6 +147,7 @@ func startRun(ctx context.Context, app *App, o run.Options, f runFlags) error {
 	// Else a closed pipe would kill this process before it has recorded the end.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	o.Stdin, o.Stdout, o.Stderr, o.Signals = app.Stdin, app.Stdout, app.Stderr, signals
+	o.Progress = app.Progress
 	o.Notice = func(message string) { app.Say("%s", message) }
 
 	result, err := run.Run(ctx, o)

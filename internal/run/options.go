@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -53,6 +54,8 @@ type Options struct {
 	Started func(id string)
 	// Notice, if set, is told what the user should know before the command starts.
 	Notice func(message string)
+	// Progress, if set, is told what a long step is doing, and then "".
+	Progress func(status string)
 }
 
 // settings returns the run's own copy of the settings, with what the options add.
@@ -119,7 +122,7 @@ func (o *Options) widenings(cfg *config.Config) []string {
 }
 
 // earlier returns the runs that this one continues, the latest first.
-func (o *Options) earlier(project string) ([]string, error) {
+func (o *Options) earlier(ctx context.Context, project string) ([]string, error) {
 	if o.Continue == "" {
 		return nil, nil
 	}
@@ -132,5 +135,5 @@ func (o *Options) earlier(project string) ([]string, error) {
 	case r.Project != project:
 		return nil, fault.New(fmt.Sprintf("run %s belongs to %s", r.ID, r.Project), "continue it from that folder")
 	}
-	return append([]string{r.ID}, r.Continues...), nil
+	return append([]string{r.ID}, r.Continues...), Recover(ctx, o.Ledger, r, o.Progress)
 }

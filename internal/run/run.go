@@ -48,7 +48,14 @@ func Run(ctx context.Context, o Options) (Result, error) {
 	if cannot, ok := errors.AsType[*seal.CommandError](err); ok {
 		record, saveErr := r.active.Finish(cannot.Code, EndedByError)
 		hint := "check the name, and that its folder is on your PATH; to show a folder inside, add --ro PATH"
+		if r.scope.Config.Seal.Backend == backendDocker {
+			hint = "check the name; a container has only the programs of its image, which --image chooses"
+		}
 		return Result{Run: record}, cmp.Or(saveErr, fault.Hint(err, hint))
+	}
+	if sig, ok := errors.AsType[interruption](err); ok {
+		record, saveErr := r.active.Finish(128+int(sig), EndedBySignal)
+		return Result{Run: record, Changes: &workspace.Changes{}}, saveErr
 	}
 	if err != nil {
 		r.active.Abandon()
@@ -94,7 +101,7 @@ func begin(ctx context.Context, o *Options) (*running, error) {
 		return nil, err
 	}
 	record := ledger.Run{Kind: cmp.Or(o.Kind, "run"), Project: r.project.Root, Command: o.Command, Backend: cfg.Seal.Backend}
-	if record.Continues, err = o.earlier(r.project.Root); err != nil {
+	if record.Continues, err = o.earlier(ctx, r.project.Root); err != nil {
 		return nil, err
 	}
 	if r.active, err = Begin(ctx, o.Ledger, record, time.Duration(cfg.Bounds.Timeout)); err != nil {
@@ -113,7 +120,7 @@ func begin(ctx context.Context, o *Options) (*running, error) {
 func (r *running) start(ctx context.Context) error {
 	scope, cfg := r.scope, r.scope.Config
 	gitFiles := r.gitFiles(ctx)
-	backend, err := sealBackend(cfg.Seal.Backend)
+	backend, err := r.sealBackend(cfg.Seal.Backend)
 	if err != nil {
 		return err
 	}
@@ -160,7 +167,7 @@ func (r *running) start(ctx context.Context) error {
 	if r.Started != nil {
 		r.Started(scope.ID)
 	}
-	if r.sealed, err = backend.Start(r.active.Context, spec); err != nil {
+	if r.sealed, err = r.startSeal(backend, spec); err != nil {
 		return err
 	}
 	gateway.Serve(r.sealed.Listener)

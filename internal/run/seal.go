@@ -14,10 +14,12 @@ import (
 )
 
 // sealBackend returns the back end that the settings name.
-func sealBackend(name string) (seal.Backend, error) {
+func (r *running) sealBackend(name string) (seal.Backend, error) {
 	switch name {
 	case "native":
 		return native.Backend{}, nil
+	case backendDocker:
+		return r.dockerBackend()
 	case "none":
 		return none.Backend{}, nil
 	}

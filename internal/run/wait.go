@@ -1,7 +1,9 @@
 package run
 
 import (
+	"context"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 
@@ -14,6 +16,39 @@ const (
 	// interruptsToKill is how many times Ctrl-C may be ignored.
 	interruptsToKill = 3
 )
+
+// An interruption is a signal that came while the seal was being made.
+type interruption syscall.Signal
+
+func (i interruption) Error() string {
+	return "interrupted by the signal " + syscall.Signal(i).String()
+}
+
+// startSeal starts the seal. That can take long in a container, so a signal or the end of the run gives it up.
+func (r *running) startSeal(backend seal.Backend, spec seal.Spec) (seal.Seal, error) {
+	ctx, cancel := context.WithCancel(r.active.Context)
+	defer cancel()
+	var sig os.Signal
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		select {
+		case sig = <-r.Signals:
+			cancel()
+		case <-ctx.Done():
+		}
+	})
+	sealed, err := backend.Start(ctx, spec)
+	cancel()
+	switch watching.Wait(); {
+	case sig != nil && err != nil:
+		return nil, interruption(sig.(syscall.Signal))
+	case sig != nil:
+		_ = sealed.Signal(sig.(syscall.Signal)) // It fails only when the seal has already ended.
+	case err != nil && r.active.Context.Err() != nil:
+		return nil, interruption(syscall.SIGTERM) // The run's own reason takes its place.
+	}
+	return sealed, err
+}
 
 // supervise passes signals on, ends the seal when the run must end, and returns once nothing in it is alive.
 func supervise(active *Active, sealed seal.Seal, signals <-chan os.Signal, shutDoors func()) (code int, endedBy string, err error) {

@@ -175,6 +175,12 @@ func (w *Workspace) recall() bool {
 	return w.known != nil
 }
 
+// Reopen forgets what an ended run was found to have changed, because its seal has more to write to the upper
+// layers. It refuses once any of the work has been applied.
+func (w *Workspace) Reopen() bool {
+	return len(w.standing()) == 0 && discard(w.file(changesFile)) == nil
+}
+
 // endedResult is result for what can't be done to a live run.
 func (w *Workspace) endedResult(ctx context.Context) (*result, error) {
 	res, err := w.result(ctx)

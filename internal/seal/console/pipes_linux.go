@@ -1,7 +1,6 @@
 package console
 
 import (
-	"errors"
 	"io"
 	"os"
 	"sync"
@@ -34,7 +33,7 @@ func OpenPipes(stdin io.Reader, stdout, stderr io.Writer, terminal *Terminal) (p
 		if p.output[i] == nil || terminal != nil && terminal.Streams[i] {
 			p.output[i] = io.Discard
 		}
-		if i == 2 && sameStream(p.output[1], p.output[2]) {
+		if i == 2 && SameStream(p.output[1], p.output[2]) {
 			p.Inner[2] = p.Inner[1] // One pipe keeps the order of the two.
 		} else {
 			p.outer[i], p.Inner[i], err = os.Pipe()
@@ -54,18 +53,6 @@ func OpenPipes(stdin io.Reader, stdout, stderr io.Writer, terminal *Terminal) (p
 func isRegular(file *os.File) bool {
 	info, err := file.Stat()
 	return err == nil && info.Mode().IsRegular()
-}
-
-func sameStream(a, b io.Writer) (same bool) {
-	fileA, okA := a.(*os.File)
-	fileB, okB := b.(*os.File)
-	if okA && okB {
-		infoA, errA := fileA.Stat()
-		infoB, errB := fileB.Stat()
-		return errors.Join(errA, errB) == nil && os.SameFile(infoA, infoB)
-	}
-	defer func() { _ = recover() }() // Writers that can't be compared are different.
-	return a == b
 }
 
 // Relay starts copying. The function that it returns, for when the command has

@@ -6,6 +6,7 @@ package console
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"os"
 	"sync"
@@ -67,6 +68,19 @@ func isTerminal(file *os.File) (is bool) {
 		_ = conn.Control(func(fd uintptr) { is = term.IsTerminal(int(fd)) })
 	}
 	return is
+}
+
+// SameStream reports whether two outputs lead to one place.
+func SameStream(a, b io.Writer) (same bool) {
+	fileA, okA := a.(*os.File)
+	fileB, okB := b.(*os.File)
+	if okA && okB {
+		infoA, errA := fileA.Stat()
+		infoB, errB := fileB.Stat()
+		return errors.Join(errA, errB) == nil && os.SameFile(infoA, infoB)
+	}
+	defer func() { _ = recover() }() // Writers that can't be compared are different.
+	return a == b
 }
 
 // Size returns the terminal's size, or zeros when it has none.

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"curfew/internal/actions"
+	"curfew/internal/ledger"
+	"curfew/internal/run"
+	"curfew/internal/seal/docker"
+	"curfew/internal/seal/docker/inside"
+)
+
+func init() {
+	register(containCommand)
+	register(dockerfileCommand)
+}
+
+func dockerfileCommand(app *App) *cobra.Command {
+	return &cobra.Command{
+		Use:   "dockerfile",
+		Short: "Print the Dockerfile of the default image",
+		Long: "Print the Dockerfile of the image that the docker back end uses when none is named: git, gh, build tools\n" +
+			"and the three agents, and no cloud CLI. Build it with: curfew dockerfile | docker build -t " + docker.DefaultImage + " -",
+		Example: "  curfew dockerfile > Dockerfile",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			_, err := io.WriteString(app.Stdout, docker.Dockerfile)
+			return err
+		},
+	}
+}
+
+func containCommand(*App) *cobra.Command {
+	return &cobra.Command{
+		Use:     docker.HelperCommand,
+		Short:   "Be the first process of a container, for the docker back end",
+		Example: "  curfew run --backend docker -- true",
+		Hidden:  true,
+		Args:    cobra.NoArgs,
+		RunE:    func(*cobra.Command, []string) error { return inside.Main() },
+	}
+}
+
+// recoverWork fetches what a container still holds of a run that was cut off, and warns if it can't.
+func (a *App) recoverWork(ctx context.Context, env actions.Env, record ledger.Run) {
+	if err := run.Recover(ctx, env.Ledger, record, a.Progress); err != nil {
+		a.Warn(err)
+	}
+}

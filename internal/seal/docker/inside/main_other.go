@@ -1,0 +1,8 @@
+//go:build !linux
+
+package inside
+
+import "errors"
+
+// Main fails, since containers run Linux.
+func Main() error { return errors.New("the helper runs only on Linux") }

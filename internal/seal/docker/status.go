@@ -1,0 +1,59 @@
+package docker
+
+import (
+	"sync"
+	"time"
+)
+
+// statusEvery is how long a step takes before it is shown, and how often its line changes.
+const statusEvery = 400 * time.Millisecond
+
+// A status shows what is going on, once that has taken a while.
+type status struct {
+	mu   sync.Mutex
+	line func() string
+	// clear takes the line away for good.
+	clear func()
+}
+
+func newStatus(show func(string)) *status {
+	s := &status{line: func() string { return "starting a container..." }}
+	stop := make(chan struct{})
+	var showing sync.WaitGroup
+	if show != nil {
+		showing.Go(func() { s.run(show, stop) })
+	}
+	s.clear = sync.OnceFunc(func() {
+		close(stop)
+		showing.Wait()
+	})
+	return s
+}
+
+func (s *status) run(show func(string), stop <-chan struct{}) {
+	for shown := ""; ; {
+		select {
+		case <-stop:
+			if shown != "" {
+				show("")
+			}
+			return
+		case <-time.After(statusEvery):
+		}
+		s.mu.Lock()
+		line := s.line()
+		s.mu.Unlock()
+		if line != shown {
+			shown = line
+			show(line)
+		}
+	}
+}
+
+func (s *status) follow(line func() string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.line = line
+}
+
+func (s *status) say(line string) { s.follow(func() string { return line }) }

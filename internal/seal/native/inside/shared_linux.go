@@ -1,0 +1,28 @@
+package inside
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+
+	"curfew/internal/seal"
+)
+
+// StartFiltered starts a command under a seal's system call filter, for the first process of a container. With no
+// overlay there, renames need no help.
+func StartFiltered(argv []string, attr *syscall.ProcAttr) (pid int, err error) {
+	err = onSpentThread(func() error {
+		if _, err := install(filter(allow), 0); err != nil {
+			return fmt.Errorf("install the seccomp filter: %w", err)
+		}
+		pid, err = forkExec(argv, attr)
+		return err
+	})
+	if refused, ok := errors.AsType[*startError](err); ok {
+		return 0, &seal.CommandError{Name: argv[0], Reason: refused.reason, Code: refused.code}
+	}
+	return pid, err
+}
+
+// Reap is reap, for the first process of a container.
+func Reap(command int, terminal bool) int { return reap(command, terminal) }
