@@ -94,7 +94,7 @@ func start(ctx context.Context, client *engine.Client, s *slot, helper string, w
 	container.Labels = map[string]string{runLabel: s.Work.Run}
 	container.HostConfig.Binds = []string{helper + ":" + helperDir + ":ro"}
 	for _, inside := range s.Volumes {
-		container.HostConfig.Mounts = append(container.HostConfig.Mounts, engine.VolumeMount(s.volume(inside), inside))
+		container.HostConfig.AddVolume(s.volume(inside), inside)
 	}
 	if err := create(ctx, client, s.Container, container); err != nil {
 		return nil, err

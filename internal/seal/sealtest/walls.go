@@ -90,13 +90,14 @@ func hostFiles(f *Fixture) {
 }
 
 func readOnlyPaths(f *Fixture) {
-	dir := f.Spec.Home + "/data, with: odd\\ name"
+	dir, other := f.Spec.Home+"/data, with odd\\ name", f.Spec.Home+"/notes: more"
 	f.Write(dir+"/table", "rows")
+	f.Write(other+"/table", "more rows")
 	single, sibling := f.Write(f.Root+"/one/file", "single"), f.Write(f.Root+"/one/sibling", "secret")
-	f.Spec.ReadOnly = append(f.Spec.ReadOnly, dir, single)
-	results := f.Probe("read="+dir+"/table", "create="+dir+"/new", "read="+single, "read="+sibling)
+	f.Spec.ReadOnly = append(f.Spec.ReadOnly, dir, other, single)
+	results := f.Probe("read="+dir+"/table", "create="+dir+"/new", "read="+other+"/table", "read="+single, "read="+sibling)
 	f.Expect(results.Worked("read="+dir+"/table", "rows"), results.Failed("create="+dir+"/new", ""),
-		results.Worked("read="+single, "single"), results.Failed("read="+sibling, absent))
+		results.Worked("read="+other+"/table", "more rows"), results.Worked("read="+single, "single"), results.Failed("read="+sibling, absent))
 }
 
 // listen starts a listener on the host that must never be reached from inside, and shows that it works.

@@ -53,11 +53,16 @@ type Mount struct {
 	VolumeOptions        struct{ NoCopy bool }
 }
 
-// VolumeMount mounts a volume, which takes nothing of what the image has at that path.
-func VolumeMount(volume, target string) Mount {
+// AddVolume mounts a volume, which takes nothing of what the image has at that path. One form of mount can't say a
+// colon, and in Podman the other can't say a comma.
+func (h *HostConfig) AddVolume(volume, target string) {
+	if !strings.Contains(target, ":") {
+		h.Binds = append(h.Binds, volume+":"+target+":nocopy")
+		return
+	}
 	m := Mount{Type: "volume", Source: volume, Target: target}
 	m.VolumeOptions.NoCopy = true
-	return m
+	h.Mounts = append(h.Mounts, m)
 }
 
 // A Volume is a named folder of the engine's.
