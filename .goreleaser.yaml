@@ -6,24 +6,44 @@ before:
     - go run ./packaging/manual build
 
 builds:
-  - main: ./cmd/curfew
+  - &build
+    id: linux
+    main: ./cmd/curfew
     env: [CGO_ENABLED=0]
-    goos: [linux, darwin, windows]
+    goos: [linux]
     goarch: [amd64, arm64]
     flags: [-trimpath]
     ldflags:
       - -s -w -X curfew/internal/cli.version={{ .Version }} -X curfew/internal/cli.commit={{ .ShortCommit }}
     mod_timestamp: "{{ .CommitTimestamp }}"
+    hooks:
+      # Containers run Linux, so the other systems' archives carry this program as their helper.
+      post: ['cp "{{ .Path }}" build/curfew-linux-{{ .Arch }}']
+  - <<: *build
+    id: desktop
+    goos: [darwin, windows]
+    hooks: {}
 
 archives:
-  - formats: [tar.gz]
+  - id: linux
+    ids: [linux]
+    formats: [tar.gz]
+    files: [README.md, docs, { src: packaging/compose, dst: compose }]
+  - id: desktop
+    ids: [desktop]
+    formats: [tar.gz]
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [README.md, docs]
+    files:
+      - README.md
+      - docs
+      - { src: packaging/compose, dst: compose }
+      - { src: "build/curfew-linux-{{ .Arch }}", strip_parent: true, info: { mode: 0755 } }
 
 nfpms:
-  - formats: [deb]
+  - ids: [linux]
+    formats: [deb]
     description: Run AI agents unattended, and sleep
     maintainer: The Curfew maintainers <maintainers@curfew.invalid>
     section: devel
@@ -38,6 +58,7 @@ nfpms:
       - { src: packaging/apparmor, dst: /etc/apparmor.d/curfew, type: config }
       - { src: README.md, dst: /usr/share/doc/curfew/README.md }
       - { src: docs, dst: /usr/share/doc/curfew/docs, type: tree }
+      - { src: packaging/compose, dst: /usr/share/doc/curfew/compose, type: tree }
 
 checksum:
   name_template: checksums.txt

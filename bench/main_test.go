@@ -26,11 +26,14 @@ func inTurn(b *testing.B, contenders ...func()) []time.Duration {
 	}
 	medians := make([]time.Duration, len(times))
 	for i := range times {
-		slices.Sort(times[i])
-		medians[i] = times[i][len(times[i])/2]
+		medians[i] = median(times[i])
 	}
 	b.ReportMetric(0, "ns/op")
 	return medians
+}
+
+func median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

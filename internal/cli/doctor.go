@@ -21,17 +21,22 @@ func init() { register(doctorCommand) }
 
 func doctorCommand(app *App) *cobra.Command {
 	var profile, backend, image string
+	var layout bool
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Prove each guarantee on this machine",
 		Long: "Attack each guarantee from inside real seals, and say whether it held. The attacks go against files,\n" +
 			"listeners and keys that the doctor makes for the purpose. Nothing leaves this machine, except that GitHub is\n" +
-			"asked what your token can do.",
+			"asked what your token can do.\n\n" +
+			"In a container whose proxy is `curfew gateway`, it says instead whether that layout is sealed.",
 		Example: "  curfew doctor\n  curfew doctor --backend docker --image debian:12",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
+			if layout || backend == "" && doctor.InLayout(ctx) {
+				return printChecks(app, doctor.ExamineLayout(ctx))
+			}
 			app.Progress("trying each guarantee from inside a seal...")
 			checks, err := examine(ctx, app, profile, backend, image)
 			if app.Progress(""); err != nil {
@@ -43,6 +48,7 @@ func doctorCommand(app *App) *cobra.Command {
 	cmd.Flags().StringVar(&profile, "profile", "", "apply the profile of this `name`")
 	cmd.Flags().StringVar(&backend, "backend", "", "examine this `kind` of seal: native or docker (default: seal.backend)")
 	cmd.Flags().StringVar(&image, "image", "", "the container `image` of the docker back end (default: seal.image)")
+	cmd.Flags().BoolVar(&layout, "layout", false, "examine the container that this runs in, in a layout of your own")
 	return cmd
 }
 

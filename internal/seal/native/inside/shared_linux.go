@@ -25,4 +25,7 @@ func StartFiltered(argv []string, attr *syscall.ProcAttr) (pid int, err error) {
 }
 
 // Reap is reap, for the first process of a container.
-func Reap(command int, terminal bool) int { return reap(command, terminal) }
+func Reap(command int, terminal bool) int {
+	code, _ := reap(command, terminal)
+	return code
+}
