@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"curfew/internal/egress"
 	"curfew/internal/lab"
 	"curfew/internal/lab/labengine"
 	"curfew/internal/lab/labmodel"
@@ -108,7 +109,7 @@ func TestTheComposeFileSealsTheAgent(t *testing.T) {
 		t.Errorf("the model got %+v", turns)
 	}
 	l.compose("stop", "gateway").OK()
-	l.compose("logs", "gateway").OK().Says(`"rule":"`+nameRule+`"`, `"msg":"draining"`)
+	l.compose("logs", "gateway").OK().Says(`"rule":"`+egress.RuleMismatch+`"`, `"msg":"draining"`)
 }
 
 // The twin: each attack above works once the line that stops it is gone, and the doctor says so.
