@@ -60,7 +60,8 @@ func BenchmarkTriage(b *testing.B) {
 	var u *lab.User
 	var peak float64
 	cycle := func() {
-		result := lab.Run(b, u.Command("/usr/bin/time", "-f", "peak %M", lab.Binary(b), "triage")).OK()
+		result := lab.Run(b, u.Command("/usr/bin/time", "-f", "peak %M KB, %U s user, %S s system", lab.Binary(b), "triage")).OK()
+		b.Log(result.Stderr)
 		peak = max(peak, field(b, result.Stderr, `peak (\d+)`)/1024)
 	}
 	times := inTurn(b, func() { bareFetch(b, server) }, func() {

@@ -56,7 +56,7 @@ func TestThreeNights(t *testing.T) {
 	if now := h.mail.Find("The roof"); fmt.Sprint(now) != fmt.Sprint(undecided) {
 		t.Errorf("the message with no decision was %v, and is %v", undecided, now)
 	}
-	if open := titles(openCards(h.User)); open != "1 message from Amos Threlkeld\n" {
+	if open := titles(openCards(h.User)); open != "Keep 1 message from Amos Threlkeld?\n" {
 		t.Errorf("the cards that wait are %q", open)
 	}
 }

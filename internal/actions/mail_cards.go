@@ -90,19 +90,19 @@ func mailCard(kind string, g triage.Group, o mailbox.Order) (cards.Card, error) 
 		}
 		c.Items = append(c.Items, line)
 	}
-	count, from := text.Count(len(g.Items), "message"), ""
+	count, from, address := text.Count(len(g.Items), "message"), "", ""
 	if oneSender {
 		c.Key, from = first.From, " from "+text.Cut(first.Who(), maxCardName)
-		c.Body = "Sent by " + first.From + ". "
+		address = "\nThe sender’s address is " + first.From + "."
 	}
 	if kind == kindMailJob {
 		c.Title = "Put away " + count + from + "?"
-		c.Body += "They look like mail that is sent to many people."
+		c.Body = "They look like mail that is sent to many people." + address
 		c.Effect = fmt.Sprintf("If you say yes, exactly these move to your “%s” folder tonight.", o.Folder)
 		c.Labels = map[string]string{cards.Yes: "Yes, put them away tonight", cards.No: "No, keep them"}
 	} else {
-		c.Title, c.Choices = count+from, []string{keep, file}
-		c.Body += "Curfew is asking because " + first.Reason + "."
+		c.Title, c.Choices = "Keep "+count+from+"?", []string{keep, file}
+		c.Body = "Curfew is asking because " + first.Reason + "." + address
 		c.Effect = fmt.Sprintf("“Put away” moves just this mail to your “%s” folder.", o.Folder)
 		c.Labels = map[string]string{keep: "Keep in my inbox", file: "Put away"}
 	}

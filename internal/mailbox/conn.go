@@ -33,7 +33,10 @@ const (
 	// fetchBatch keeps a command within the line length that servers accept.
 	fetchBatch = 700
 	// moveBatch is how many approved messages one command moves.
-	moveBatch = 50
+	moveBatch = 100
+	// Unasked, a move is one message, or one for each inboxPerMove of a large inbox: a server may go over the whole
+	// folder for every command.
+	inboxPerMove = 200
 )
 
 // The failures that a person is told about in their own words.

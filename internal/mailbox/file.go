@@ -27,7 +27,7 @@ type Order struct {
 // File moves exactly the messages of an order that are still in the inbox, and returns them. It leaves one that she
 // has marked or answered since it was found to be bulk mail.
 //
-// With allowed set, it moves one message at a time, and ends as soon as allowed returns false.
+// With allowed set, it asks that before each move, and ends as soon as it returns false.
 func (s *Session) File(o Order, allowed func() (bool, error)) (done []triage.Item, err error) {
 	if len(o.Items) == 0 {
 		return nil, nil
@@ -35,7 +35,7 @@ func (s *Session) File(o Order, allowed func() (bool, error)) (done []triage.Ite
 	moves, folder, err := s.prepare(o)
 	size := moveBatch
 	if allowed != nil {
-		size = 1
+		size = max(1, s.inboxSize/inboxPerMove)
 	}
 	for batch := range slices.Chunk(moves, size) {
 		if err == nil {

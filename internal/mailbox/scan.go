@@ -52,6 +52,7 @@ func (s *Session) Scan(r Reading) (Inbox, error) {
 		return Inbox{}, err
 	}
 	in := Inbox{Account: s.account, Validity: s.conn.validity, Total: len(uids)}
+	s.inboxSize = len(uids)
 	unread, err := s.unread(uids, r.Now)
 	if err != nil {
 		return in, err

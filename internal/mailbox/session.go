@@ -26,8 +26,9 @@ type Session struct {
 	lock    *flock.Flock
 	account string
 
-	fresh  map[uint32]bool // messages whose verdict is from this session
-	change *ledger.Change  // what this session has filed
+	fresh     map[uint32]bool // messages whose verdict is from this session
+	inboxSize int
+	change    *ledger.Change // what this session has filed
 }
 
 // Open signs in, after waiting up to patience for another session to end. It changes no mail.

@@ -91,7 +91,7 @@ func (c facts) floor() (rule, reason string) {
 		return "personal", "it holds someone’s own words"
 	case c.namesHer():
 		return "personal", "it names you or your family"
-	case c.body.has(amount) && !c.isOffer() && !c.isParcel():
+	case c.body.has(amount) && (!c.isOffer() || c.isParcel()) || c.body.largest >= largeSum && !c.isLongOffer():
 		return "money", "it names a sum of money"
 	}
 	return "", ""
@@ -108,13 +108,15 @@ func (c facts) doubt() (Verdict, bool) {
 		v.Rule, v.Reason = "attachment", "something is attached"
 	case c.damaged || c.Date.IsZero():
 		v = Verdict{Action: Leave, Rule: "unreadable", Reason: "Curfew could not read all of it"}
-	case c.body.strange > 0 || c.body.has(foreign) || c.body.unknown > maxUnknownRun:
+	case c.isForeign():
 		v.Rule, v.Reason = "language", "Curfew does not know its language"
 	case c.urgent:
 		v.Rule, v.Reason = "attention", "the sender marked it as important"
 	case c.body.has(attention):
 		v.Rule, v.Reason = "attention", fmt.Sprintf("it may need something from you (it says “%s”)", c.body.first[attention])
-	case c.body.has(addressed) && !c.isLongOffer():
+	case c.saysMore():
+		v.Rule, v.Reason = "unusual", "it says more than such notices usually do"
+	case c.body.has(person) && !c.isLongOffer(), c.body.has(addressed) && !c.isLongOffer() && !c.isCode() && !c.isParcel():
 		v.Rule, v.Reason = "addressed", "it may be about you or someone you know"
 	default:
 		return v, false
@@ -123,12 +125,8 @@ func (c facts) doubt() (Verdict, bool) {
 }
 
 func (c facts) evidence() (rule, reason string, age time.Duration) {
-	topics, marks := c.body.count[topic]+c.sender.count[topic], c.body.count[periodical]+c.sender.count[periodical]
-	if c.named {
-		marks++
-	}
 	switch {
-	case c.body.has(code) && c.body.has(expiry):
+	case c.isCode():
 		return "code", "it is a sign-in code that has run out", codeAge
 	case c.body.has(delivered):
 		return "delivered", "it is about a parcel that has arrived", usualAge
@@ -136,19 +134,42 @@ func (c facts) evidence() (rule, reason string, age time.Duration) {
 		return "shipping", "it is an old notice about a parcel", transitAge
 	case c.isOffer():
 		return "offer", "it is an advertisement", usualAge
-	case c.body.has(notice):
+	case c.body.has(notice) || c.body.has(routine) || c.sender.has(routine):
 		return "notice", "it is a routine notice", usualAge
-	case c.list && topics > 0 && topics+marks >= 2:
+	case c.isNewsletter():
 		return "newsletter", "it is a newsletter", usualAge
 	}
 	return "", "", 0
 }
 
-func (c facts) isOffer() bool { return c.list && c.body.count[offer]+c.sender.count[offer] >= 2 }
+// isNewsletter needs a subject that people read about for pleasure, and a sender who publishes. One such word is not
+// enough, nor is an address that takes no replies: that is how a service sends news of her own affairs.
+func (c facts) isNewsletter() bool {
+	topics := c.body.count[topic] + c.sender.count[topic]
+	publishes := c.sender.has(topic) || c.sender.has(periodical) || c.body.has(periodical)
+	return c.named && topics > 0 || c.list && topics > 1 && publishes && (!c.sender.has(robot) || c.sender.has(periodical))
+}
+
+// isOffer needs two signs of selling, of which a price is one.
+func (c facts) isOffer() bool {
+	return c.list && c.body.count[offer]+c.sender.count[offer]+c.body.count[amount] >= 2
+}
+
 func (c facts) isLongOffer() bool {
-	return c.list && c.body.count[offer] >= 4 && c.body.words >= longText
+	return c.list && c.body.count[offer] >= 4 && c.body.words > shortText
 }
 func (c facts) isParcel() bool { return c.body.has(delivered) || c.body.has(transit) }
+func (c facts) isCode() bool   { return c.body.has(code) && c.body.has(expiry) }
+
+func (c facts) isForeign() bool {
+	b := c.body
+	return b.strange > 0 || b.has(foreign) || b.unknownRun(b.words) > maxUnknownRun ||
+		b.words <= shortText && b.unknownRun(b.lead) > maxShortUnknownRun
+}
+
+func (c facts) saysMore() bool {
+	return c.isCode() && c.body.unfamiliar(c.sender) > maxCodeUnfamiliar || c.isParcel() && c.body.unfamiliar(c.sender) > maxParcelUnfamiliar
+}
 
 // namesHer lets only a plain advertisement greet her by her first name.
 func (c facts) namesHer() bool {
@@ -164,7 +185,8 @@ func (c facts) namesHer() bool {
 // signed reports whether a line or the last sentence of one is just the sender's first name.
 func (c facts) signed() bool {
 	first, _, ok := strings.Cut(c.Name, " ")
-	for line := range bytes.Lines(c.text) {
+	text, _, _ := bytes.Cut(c.text, []byte("\n--")) // a footer may end with a town that the sender is named after
+	for line := range bytes.Lines(text) {
 		rest, found := bytes.CutSuffix(bytes.TrimSpace(line), []byte(first))
 		if rest = bytes.TrimSpace(rest); ok && found && (len(rest) == 0 || bytes.ContainsAny(rest[len(rest)-1:], ".,!?-")) {
 			return true

@@ -21,12 +21,24 @@ func loadCases(t testing.TB, file string) (cases []mailCase) {
 	}
 	for line := range bytes.Lines(data) {
 		var c mailCase
-		if err := json.Unmarshal(line, &c); err != nil {
+		if fields := strings.Split(string(line), " | "); strings.HasSuffix(file, ".txt") {
+			c = mailCase{Name: fields[3] + ": " + strings.TrimSpace(fields[4]), Want: fields[0], Raw: compose(fields[1], fields[2], fields[3], fields[4])}
+		} else if err := json.Unmarshal(line, &c); err != nil {
 			t.Fatal(err)
 		}
 		cases = append(cases, c)
 	}
 	return cases
+}
+
+func compose(kind, from, subject, text string) string {
+	const list, footer = "List-Unsubscribe: <https://example.org/u>\n", "\n--\nYou are receiving this because you signed up. Unsubscribe: https://example.org/u\n"
+	parts := map[string][2]string{
+		"list": {list, footer}, "named": {list + "List-Id: <news.example.org>\n", footer},
+		"auto": {"Auto-Submitted: auto-generated\n", "\n--\nThis is an automated message. Replies are not read.\n"},
+	}[kind]
+	return "Date: Tue, 03 Nov 2026 08:00:00 -0500\nFrom: " + from + "\nTo: Marion Tolliver <marion@example.net>\nSubject: " + subject +
+		"\n" + parts[0] + "Content-Type: text/plain; charset=utf-8\n\n" + text + parts[1]
 }
 
 func newWords(t testing.TB, added ...List) *Words {
@@ -40,11 +52,11 @@ func newWords(t testing.TB, added ...List) *Words {
 
 func TestNoFloorMessageIsFiledAndMostOthersAre(t *testing.T) {
 	w := newWords(t)
-	for _, file := range []string{"mail.jsonl"} {
+	for _, file := range []string{"mail.jsonl", "short.txt"} {
 		var floor, asked, useful, filed int
 		for _, c := range loadCases(t, file) {
 			v := w.Decide(Parse([]byte(c.Raw)), History{}, caseClock)
-			if string(v.Action) != c.Want {
+			if string(v.Action) != c.Want && v.Action != File {
 				t.Logf("%s: want %s, got %s by %s: %s", c.Name, c.Want, v.Action, v.Rule, v.Reason)
 			}
 			switch {
@@ -66,5 +78,3 @@ func TestNoFloorMessageIsFiledAndMostOthersAre(t *testing.T) {
 		}
 	}
 }
-
-var _ = strings.Cut

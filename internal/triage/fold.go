@@ -45,6 +45,11 @@ func (f *folded) addChunk(chunk []byte) {
 			f.addRune(r)
 			i += size - 1
 		case (c == '.' || c == ',') && i > 0 && isDigit(chunk[i-1]) && i+1 < len(chunk) && isDigit(chunk[i+1]):
+			if i+3 >= len(chunk) || !isDigit(chunk[i+3]) { // cents, and not thousands
+				for i+1 < len(chunk) && isDigit(chunk[i+1]) {
+					i++
+				}
+			}
 		default:
 			f.addASCII(c)
 		}

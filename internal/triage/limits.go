@@ -18,10 +18,15 @@ const (
 	maxTerms    = 20000 // terms in one word list
 	maxTermSize = 100   // bytes in one term
 
-	// maxUnknownRun is how many words in a row may belong to no known language.
-	maxUnknownRun = 14
-	// longText is the number of words from which an advertisement says "your" as a figure of speech.
-	longText = 250
+	// How many words in a row may belong to no known language: anywhere, and before the small print of a short text.
+	maxUnknownRun      = 14
+	maxShortUnknownRun = 4
+	// A text is short up to this many words. In a longer advertisement "your" and large sums are only salesmanship.
+	shortText = 150
+	largeSum  = 100
+	// Codes and parcel notices all say much the same, so a few words that no list has mean that one says more.
+	maxCodeUnfamiliar   = 1
+	maxParcelUnfamiliar = 4
 
 	day = 24 * time.Hour
 	// A code is dead within hours, a parcel on its way matters until it has surely come, and the rest gets a few

@@ -14,8 +14,11 @@ type reading struct {
 	words   int
 	count   [sections]int    // different terms found
 	first   [sections]string // the first of them, as it stands in the text
-	unknown int              // the longest run of words that no list knows
 	dates   []calendarDay
+	largest int // the largest sum of money
+
+	known []bool // by word number, from 1: whether any list of a known language has the word
+	lead  int    // the number of words before the small print
 }
 
 type calendarDay struct {
@@ -30,39 +33,72 @@ type hit struct {
 
 func (w *Words) read(text []byte) *reading {
 	r := &reading{folded: fold(text)}
-	hits := make([]hit, 0, len(r.text)/8)
+	hits := make([]hit, 0, len(r.text)/4)
 	r.words = w.matcher.scan(r.text, func(id int32, word, end int) { hits = append(hits, hit{id, word, end}) })
-
-	// excused[n] is the last word of the harmless phrases that cover word n.
-	excused, known := make([]int32, r.words+1), 0
-	for _, h := range hits {
-		t := &w.terms[h.id]
-		if t.section != foreign && t.section != amount && !t.added {
-			r.unknown, known = max(r.unknown, h.word-t.words-known), h.word
-		}
-		for n := h.word - t.words + 1; t.section == harmless && n <= h.word; n++ {
-			excused[n] = int32(h.word)
-		}
-	}
-	r.unknown = max(r.unknown, r.words-known)
-
+	r.known, r.lead = make([]bool, r.words+1), r.words
+	excused := w.cover(r, hits)
 	seen := map[int32]bool{}
 	for _, h := range hits {
 		t := &w.terms[h.id]
-		alarming := t.section <= attention || t.section == addressed || t.section == foreign
+		alarming := t.section <= attention || t.section >= addressed && t.section <= amount || t.section == foreign
 		switch {
 		case t.section == common || t.section == harmless:
+		case t.section == footer:
+			r.lead = min(r.lead, h.word-t.words)
 		case t.section == month:
 			r.addDate(time.Month(t.place+1), h.end, len(t.pattern))
 		case alarming && !t.added && int(excused[h.word-t.words+1]) >= h.word:
+		case t.section == amount:
+			sum, _ := strconv.Atoi(strings.Trim(r.phrase(h.end, t.words), "$ abcdefghijklmnopqrstuvwxyz"))
+			r.count[amount], r.largest = 1, max(r.largest, sum)
 		case !seen[h.id]:
 			seen[h.id] = true
-			if r.count[t.section]++; r.first[t.section] == "" {
+			if r.count[t.section]++; r.first[t.section] == "" && t.section <= attention {
 				r.first[t.section] = r.phrase(h.end, t.words)
 			}
 		}
 	}
 	return r
+}
+
+// cover marks the known words. For each word it returns the last word of the harmless phrases that cover it.
+func (w *Words) cover(r *reading, hits []hit) []int32 {
+	excused := make([]int32, r.words+1)
+	for _, h := range hits {
+		t := &w.terms[h.id]
+		for n := h.word - t.words + 1; n <= h.word && t.section != foreign && !t.added; n++ {
+			if r.known[n] = true; t.section == harmless {
+				excused[n] = int32(h.word)
+			}
+		}
+	}
+	return excused
+}
+
+// unknownRun returns the longest run of words that no list has, among the first n.
+func (r *reading) unknownRun(n int) (longest int) {
+	run := 0
+	for _, known := range r.known[1 : n+1] {
+		if run++; known {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	return longest
+}
+
+// unfamiliar counts the different words before the small print that no list has, and that don't name the sender.
+func (r *reading) unfamiliar(sender *reading) int {
+	found, n := map[string]bool{}, 0
+	for word := range bytes.FieldsSeq(r.text) {
+		if n++; n > r.lead {
+			break
+		}
+		if !r.known[n] && len(word) > 2 && !sender.hasWord(string(word)) {
+			found[string(word)] = true
+		}
+	}
+	return len(found)
 }
 
 // phrase returns the n whole words that end at or around an offset.

@@ -23,7 +23,9 @@ const (
 	personal
 	// Words that put a message in doubt.
 	attention
-	// Evidence for filing.
+	// A user's own evidence for filing, which excuses nothing.
+	routine
+	// From here on the lists are closed, since each can excuse something. First, the evidence for filing.
 	offer
 	topic
 	periodical
@@ -32,11 +34,13 @@ const (
 	transit
 	code
 	expiry
-	// From here on the lists are closed: adding to some of them would lower the floor.
-	addressed // speaks of her things, or of one person
+
+	addressed // speaks of her or her things
+	person    // speaks of one person
 	amount
 	robot   // a sender's address that nobody reads
 	machine // a body that says a program wrote it
+	footer  // starts the small print
 	harmless
 	common
 	foreign
@@ -44,9 +48,9 @@ const (
 	sections
 )
 
-var sectionNames = [sections]string{"health", "money", "sentimental", "security", "personal", "attention", "offer",
-	"topic", "periodical", "notice", "delivered", "transit", "code", "expiry", "addressed", "amount", "robot", "machine",
-	"harmless", "common", "foreign", "month"}
+var sectionNames = [sections]string{"health", "money", "sentimental", "security", "personal", "attention", "routine", "offer",
+	"topic", "periodical", "notice", "delivered", "transit", "code", "expiry", "addressed", "person", "amount", "robot", "machine",
+	"footer", "harmless", "common", "foreign", "month"}
 
 type term struct {
 	pattern string
@@ -91,7 +95,7 @@ func (w *Words) add(list List, added bool) error {
 	}
 	allowed := sectionNames[:]
 	if added {
-		allowed = allowed[:addressed]
+		allowed = allowed[:offer]
 	}
 	current, before := -1, len(w.terms)
 	text := strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n", ";", ",", "\t", ",").Replace(list.Text)

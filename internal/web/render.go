@@ -13,6 +13,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"curfew/internal/cards"
 	"curfew/internal/fault"
 	"curfew/internal/text"
 )
@@ -34,6 +35,7 @@ var pages = sync.OnceValue(func() *template.Template {
 		"style": func() template.CSS { return template.CSS(style) },
 		"line":  text.Line, "lines": text.Block, "count": text.Count, "command": text.Command, "sentence": sentence,
 		"when":  func(t time.Time) string { return when(t, time.Now()) },
+		"body":  func(c cards.Card) string { return strings.TrimPrefix(c.Body, c.Title+"\n") },
 		"first": func(items []string) []string { return items[:min(len(items), itemsAtOnce)] },
 		"rest":  func(items []string) []string { return items[min(len(items), itemsAtOnce):] },
 	}).ParseFS(pageFiles, "pages/*.html"))

@@ -1,0 +1,44 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestSetTriageKeepsTheRest(t *testing.T) {
+	for before, want := range map[string]string{
+		"":                      "[triage]\nauto_file = false\n",
+		"# mine\n[serve]":       "# mine\n[serve]\n\n[triage]\nauto_file = false\n",
+		"[triage.adviser]\n":    "[triage.adviser]\n\n[triage]\nauto_file = false\n",
+		"triage.at = '04:00'\n": "",
+		"[triage]\nat = 4":      "",
+		"[ Triage ] # mail\r\nat = '04:00'\r\nAuto_File=true\r\n[profiles.a.triage]\r\nauto_file = true\r\n": "[ Triage ] # mail\r\nauto_file = false\r\nat = '04:00'\r\n[profiles.a.triage]\r\nauto_file = true\r\n",
+	} {
+		paths := Paths{ConfigFile: filepath.Join(t.TempDir(), "config.toml")}
+		if err := os.WriteFile(paths.ConfigFile, []byte(before), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		err := SetTriage(paths, map[string]any{"auto_file": false})
+		if after, _ := os.ReadFile(paths.ConfigFile); want == "" && (err == nil || string(after) != before) || want != "" && string(after) != want {
+			t.Errorf("%q became %q, %v", before, after, err)
+		}
+	}
+}
+
+func TestHouseSettingsAsPeopleTypeThem(t *testing.T) {
+	const account = "[triage]\nuser = ' a@example.net '\npassword = 'keyring:mail'\n"
+	c, err := Parse([]byte(account+"server = 'IMAPS://Imap.Example.net/'\nat = '3:30 AM'\n[serve]\nlisten = 'LocalHost:80'"), Paths{}, "", "")
+	if err != nil || c.Triage.Server+c.Triage.At+c.Serve.Listen != "imap.example.net:99303:30127.0.0.1:80" {
+		t.Fatalf("got %+v, %v", c, err)
+	}
+	for settings, cause := range map[string]string{
+		account: "triage.server", "[triage]\nat = '25:00'": "triage.at", "[triage]\nfolder = 'inbox'": "triage.folder",
+		"[serve]\nlisten = ':7473'": "loopback", "[triage.tasks.a]\ntitle = 'x'": "needs a title, a command",
+	} {
+		if _, err := Parse([]byte(settings), Paths{}, "", ""); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%q gave %v", settings, err)
+		}
+	}
+}
