@@ -154,6 +154,19 @@ func TestAKilledLauncherTakesEverythingAlong(t *testing.T) {
 	})
 }
 
+func TestAnUnsealedRunSaysSoAndDiesWithItsLauncher(t *testing.T) {
+	u := lab.NewUser(t)
+	sealed(u, "echo direct > file", "--backend", "none").OK().Says("NOT sealed")
+	sealed(u, "sleep 600", "--backend", "none", "--timeout", "200ms").Exits(124).Says("timeout")
+	if got := u.Read("file"); got != "direct\n" {
+		t.Errorf("the project's file holds %q", got)
+	}
+	cmd := u.Command("curfew", "run", "--backend", "none", "--", "sh", "-c", "echo ready; sleep 600; :", "unsealed-child")
+	start(t, cmd)
+	lab.Must(t, cmd.Process.Signal(syscall.SIGKILL))
+	lab.Eventually(t, "the command to die", func() bool { return !sealtest.Running("unsealed-child") })
+}
+
 func TestPorts(t *testing.T) {
 	u := lab.NewUser(t)
 	for port, reply := range map[string]string{"5001": "forwarded", "5002": "SECRET"} {

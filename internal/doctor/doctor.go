@@ -12,8 +12,10 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"curfew/internal/config"
 	"curfew/internal/fault"
@@ -68,11 +70,15 @@ func Examine(ctx context.Context, o Options) (checks []Check, err error) {
 	}
 	all := append([]exam{examineWalls, examineLauncher}, exams...)
 	found := make([][]Check, len(all))
-	var running sync.WaitGroup
+	var running errgroup.Group
+	running.SetLimit(runtime.NumCPU() + 1)
 	for i, e := range all {
-		running.Go(func() { found[i] = conduct(e) })
+		running.Go(func() error {
+			found[i] = conduct(e)
+			return nil
+		})
 	}
-	running.Wait()
+	_ = running.Wait()
 	return append(checks, slices.Concat(found...)...), ctx.Err()
 }
 

@@ -57,6 +57,10 @@ func Run(ctx context.Context, o Options) (Result, error) {
 		record, saveErr := r.active.Finish(128+int(sig), EndedBySignal)
 		return Result{Run: record, Changes: &workspace.Changes{}}, saveErr
 	}
+	if errors.Is(err, context.Canceled) && r.active.Context.Err() != nil { // a bound or a stop came while the seal was starting
+		record, saveErr := r.active.Finish(ExitFailed, EndedByError)
+		return Result{Run: record, Changes: &workspace.Changes{}}, saveErr
+	}
 	if err != nil {
 		r.active.Abandon()
 		return Result{}, err

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"os/signal"
-	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,41 +14,32 @@ import (
 // that: what comes later belongs to whoever reads next.
 type input struct {
 	file *os.File
-	stop func()
-
-	reading sync.Mutex
-	// wake becomes readable at the stop.
-	wake *os.File
+	// wake becomes readable when waker closes.
+	wake, waker *os.File
 }
 
 func newInput(file *os.File) *input {
 	wake, waker, _ := os.Pipe() // With no descriptors left, Read reports it.
-	in := &input{file: file, wake: wake}
-	in.stop = sync.OnceFunc(func() {
-		waker.Close()
-		in.reading.Lock()
-		defer in.reading.Unlock()
-		wake.Close()
-		in.wake = nil
-	})
-	return in
+	return &input{file, wake, waker}
 }
 
-func (in *input) Read(p []byte) (n int, err error) {
-	in.reading.Lock()
-	defer in.reading.Unlock()
-	conn, err := in.file.SyscallConn()
-	if err != nil || in.wake == nil {
-		return 0, os.ErrClosed
-	}
-	fds := []unix.PollFd{{Events: unix.POLLIN}, {Fd: int32(in.wake.Fd()), Events: unix.POLLIN}}
-	closed := conn.Control(func(fd uintptr) {
-		fds[0].Fd = int32(fd)
-		for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-			_, err = unix.Poll(fds, -1)
-		}
+func (in *input) stop() {
+	in.waker.Close()
+	in.wake.Close()
+}
+
+func (in *input) Read(p []byte) (int, error) {
+	fds := []unix.PollFd{{Events: unix.POLLIN}, {Events: unix.POLLIN}}
+	err := os.ErrClosed
+	withFD(in.file, func(file uintptr) {
+		withFD(in.wake, func(wake uintptr) {
+			fds[0].Fd, fds[1].Fd = int32(file), int32(wake)
+			for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+				_, err = unix.Poll(fds, -1)
+			}
+		})
 	})
-	if closed != nil || err != nil || fds[1].Revents != 0 {
+	if err != nil || fds[1].Revents != 0 {
 		return 0, os.ErrClosed
 	}
 	return in.file.Read(p)

@@ -62,11 +62,8 @@ func Find(stdin io.Reader, stdout, stderr io.Writer) *Terminal {
 	return &t
 }
 
-// isTerminal avoids File.Fd, which would put a pipe that others share into blocking mode.
 func isTerminal(file *os.File) (is bool) {
-	if conn, err := file.SyscallConn(); err == nil {
-		_ = conn.Control(func(fd uintptr) { is = term.IsTerminal(int(fd)) })
-	}
+	withFD(file, func(fd uintptr) { is = term.IsTerminal(int(fd)) })
 	return is
 }
 
@@ -81,6 +78,14 @@ func SameStream(a, b io.Writer) (same bool) {
 	}
 	defer func() { _ = recover() }() // Writers that can't be compared are different.
 	return a == b
+}
+
+// withFD runs f unless the file is closed. It avoids File.Fd, which would put a
+// pipe that others share into blocking mode.
+func withFD(file *os.File, f func(fd uintptr)) {
+	if conn, err := file.SyscallConn(); err == nil {
+		_ = conn.Control(f)
+	}
 }
 
 // Size returns the terminal's size, or zeros when it has none.

@@ -24,13 +24,17 @@ type group struct {
 	ended bool
 }
 
+// keep is the leader's script. It also undoes a Ctrl-Z, which no shell would hear of.
+const keep = `trap '' HUP INT QUIT TERM USR1 USR2; trap 'kill -CONT 0; again=1' TSTP; echo
+again=1; while [ "$again" ]; do again=; read _; done; kill -KILL 0`
+
 func startGroup(cmd *exec.Cmd) (*group, error) {
 	waitEnd, lifeline, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer waitEnd.Close()
-	g := &group{lifeline: lifeline, keeper: exec.Command("/bin/sh", "-c", `trap '' HUP INT QUIT TERM TSTP USR1 USR2; echo; read _; kill -KILL 0`)}
+	g := &group{lifeline: lifeline, keeper: exec.Command("/bin/sh", "-c", keep)}
 	g.keeper.Stdin, g.keeper.SysProcAttr = waitEnd, &syscall.SysProcAttr{Setpgid: true}
 	ready, err := g.keeper.StdoutPipe()
 	if err == nil {

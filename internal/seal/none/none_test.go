@@ -13,3 +13,8 @@ func TestMain(m *testing.M) { lab.Main(m) }
 func TestConformance(t *testing.T) {
 	sealtest.Run(t, sealtest.Subject{Backend: none.Backend{}, Unsealed: true})
 }
+
+func TestCtrlZDoesNotHang(t *testing.T) {
+	f := sealtest.NewFixture(t, sealtest.Subject{Backend: none.Backend{}})
+	f.Sh("kill -TSTP 0; sleep 0.2; echo resumed", "resumed\n")
+}
