@@ -72,6 +72,16 @@ func TestWithoutUserNamespacesNothingRuns(t *testing.T) {
 	}
 }
 
+// One import too many would make every seal pay for the initialisation of the whole program.
+func TestInitTakesOverEarly(t *testing.T) {
+	u := lab.NewUser(t)
+	u.Env = append(u.Env, "GODEBUG=inittrace=1")
+	before, after, found := strings.Cut(u.Curfew("--help").OK().Stderr, "init curfew/internal/seal/native/inside ")
+	if !found || strings.Contains(before, "init modernc.org/") || !strings.Contains(after, "init net ") {
+		t.Errorf("these are initialised first:\n%s", before)
+	}
+}
+
 func TestWhatARunSees(t *testing.T) {
 	forBothLaunchers(t, func(t *testing.T, u *lab.User) {
 		u.Write("~/.ssh/id_ed25519", "SECRET")

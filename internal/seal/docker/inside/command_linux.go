@@ -2,6 +2,7 @@ package inside
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
+	"curfew/internal/seal"
 	"curfew/internal/seal/docker/wire"
 	native "curfew/internal/seal/native/inside"
 )
@@ -47,7 +49,11 @@ func (h *helper) startCommand(beforeOutput func()) (*command, error) {
 		}
 		attr.Files = append(attr.Files, file.Fd())
 	}
-	if c.pid, err = native.StartFiltered(h.Command, attr); err != nil {
+	c.pid, err = native.StartFiltered(h.Command, attr)
+	if refused, ok := errors.AsType[*native.StartError](err); ok {
+		return nil, &seal.CommandError{Name: h.Command[0], Reason: refused.Reason, Code: refused.Code}
+	}
+	if err != nil {
 		return nil, err
 	}
 	preferForOOM(c.pid)

@@ -14,13 +14,13 @@ import (
 // spareTasks is the room that init keeps for its own threads above the command's limit.
 const spareTasks = 64
 
-// A startError says that the seal stands but its command can't start.
-type startError struct {
-	code   int
-	reason string
+// A StartError says that the seal stands but its command can't start.
+type StartError struct {
+	Code   int
+	Reason string
 }
 
-func (e *startError) Error() string { return e.reason }
+func (e *StartError) Error() string { return e.Reason }
 
 // start starts the command from a thread that has given up every privilege, so
 // that the command inherits none, and init keeps its own.
@@ -146,9 +146,9 @@ func forkExec(argv []string, attr *syscall.ProcAttr) (int, error) {
 	}
 	switch {
 	case errors.Is(err, unix.ENOENT):
-		return 0, &startError{127, "its interpreter is not in the seal"}
+		return 0, &StartError{127, "its interpreter is not in the seal"}
 	case err != nil:
-		return 0, &startError{126, err.Error()}
+		return 0, &StartError{126, err.Error()}
 	}
 	return pid, nil
 }
@@ -156,7 +156,7 @@ func forkExec(argv []string, attr *syscall.ProcAttr) (int, error) {
 func lookPath(name string, env []string) (string, error) {
 	if strings.Contains(name, "/") {
 		if _, err := os.Stat(name); errors.Is(err, os.ErrNotExist) {
-			return "", &startError{127, "no such file in the seal"}
+			return "", &StartError{127, "no such file in the seal"}
 		}
 		return name, nil
 	}
@@ -166,14 +166,14 @@ func lookPath(name string, env []string) (string, error) {
 			folders = value
 		}
 	}
-	failure := &startError{127, "not found on the PATH in the seal"}
+	failure := &StartError{127, "not found on the PATH in the seal"}
 	for folder := range strings.SplitSeq(folders, ":") {
 		program := folder + "/" + name
 		if info, err := os.Stat(program); err == nil && !info.IsDir() {
 			if unix.Access(program, unix.X_OK) == nil {
 				return program, nil
 			}
-			failure = &startError{126, program + " is not executable"}
+			failure = &StartError{126, program + " is not executable"}
 		}
 	}
 	return "", failure

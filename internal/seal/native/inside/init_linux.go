@@ -39,8 +39,8 @@ func run() Message {
 	if err == nil {
 		pid, err = start(plan)
 	}
-	if refused, ok := errors.AsType[*startError](err); ok {
-		return Message{Op: NotStarted, Value: refused.code, Text: refused.reason, FD: NoFD}
+	if refused, ok := errors.AsType[*StartError](err); ok {
+		return Message{Op: NotStarted, Value: refused.Code, Text: refused.Reason, FD: NoFD}
 	}
 	if err != nil {
 		return Message{Op: Failed, Text: err.Error(), FD: NoFD}

@@ -1,11 +1,8 @@
 package inside
 
 import (
-	"errors"
 	"fmt"
 	"syscall"
-
-	"curfew/internal/seal"
 )
 
 // StartFiltered starts a command under a seal's system call filter, for the first process of a container. With no
@@ -18,9 +15,6 @@ func StartFiltered(argv []string, attr *syscall.ProcAttr) (pid int, err error) {
 		pid, err = forkExec(argv, attr)
 		return err
 	})
-	if refused, ok := errors.AsType[*startError](err); ok {
-		return 0, &seal.CommandError{Name: argv[0], Reason: refused.reason, Code: refused.code}
-	}
 	return pid, err
 }
 
