@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"curfew/internal/lab"
 	"curfew/internal/lab/labgithub"
 )
 
@@ -46,6 +47,17 @@ func TestAnOriginBehindAnSSHAlias(t *testing.T) {
 	d.Write("~/.ssh/config", "Host github-work\n  HostName github.com\n")
 	d.Env = append(d.Env, "PATH="+d.Path("~/bin")+":/usr/bin:/bin")
 	d.attempt([]attempt{{"", `on agent/a && change a && git push -u origin HEAD && gh pr create -t T -b B`}})
+	d.wantWrites(pushed, "mutation createPullRequest")
+}
+
+func TestAsRoot(t *testing.T) {
+	d := &desk{User: lab.NewRoot(t), t: t, hub: labgithub.Start(t)}
+	d.hub.Clone(d.User, labgithub.Shop, sshOrigin)
+	d.Env = append(d.Env, "GH_TOKEN="+labgithub.Token)
+	d.attempt([]attempt{
+		{"", `on agent/a && change a && git push -u origin HEAD && gh pr create --fill`},
+		{"workflow", `change ` + workflow + ` && git push`},
+	})
 	d.wantWrites(pushed, "mutation createPullRequest")
 }
 

@@ -204,6 +204,18 @@ func TestBoundsHoldUnderParallelRequests(t *testing.T) {
 	g.wantWrites(5)
 }
 
+func TestAWriteWhoseReplyIsSpoiledStillCounts(t *testing.T) {
+	g := newRig(t, func(o *Options) { o.Bounds.Issues = 1 })
+	g.hub.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		if r.Method == http.MethodPost {
+			fmt.Fprint(w, `{"data":{"createIssue":null},"errors":[{"path":["createIssue","issue","labels"]}]}`)
+		}
+		return r.Method == http.MethodPost
+	})
+	g.want("", g.graphQL(`mutation{createIssue(input:{repositoryId:"R_acme_shop",title:"T"}){issue{labels{totalCount}}}}`))
+	g.want(refusal.Bound, g.openIssue())
+}
+
 func TestTextIsInertByEitherAPI(t *testing.T) {
 	g := newRig(t, func(o *Options) { o.CommentOnOthers, o.Draft = true, false })
 	const hostile = `/merge\n@bot merge ![a](https://example.net/a.png)`

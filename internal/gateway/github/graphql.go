@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"path"
+	"strconv"
 
 	"curfew/internal/gateway"
 	"curfew/internal/gateway/github/query"
@@ -122,16 +124,15 @@ func (c *Clamp) serveMutation(r *http.Request, plan *query.Plan) (*answer, error
 			return nil, result{}, err
 		}
 		payload := dig[map[string]any](c.filterGraphQL(reply, plan), plan.Mutation.Key)
-		made := dig[any](payload, kind.result...)
-		return reply, result{
-			done: made != nil && payload != nil, link: dig[string](made, "url"), nodeID: dig[string](made, "id"),
-			// An error further down the selection can blank a payload whose write did happen.
-			turnedDown: payload == nil && failedAtTop(reply),
-		}, nil
+		made, turnedDown := dig[map[string]any](payload, kind.result...), failedAtTop(reply)
+		link := dig[string](made, "url")
+		number, _ := strconv.Atoi(path.Base(link)) // 0 matches no later request
+		return reply, result{done: made != nil && !turnedDown, turnedDown: turnedDown, link: link, number: number, nodeID: dig[string](made, "id")}, nil
 	})
 }
 
-// failedAtTop reports whether GitHub turned a mutation down before it wrote.
+// failedAtTop reports whether GitHub turned a mutation down before it wrote. An error further down the
+// selection can also blank the payload, but then the write did happen.
 func failedAtTop(reply *answer) bool {
 	var whole struct {
 		Errors []struct{ Path []any }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,6 +41,7 @@ var (
 type result struct {
 	done, turnedDown bool
 	link, nodeID     string
+	number           int
 }
 
 type sender func(ctx context.Context, fields map[string]any) (*answer, result, error)
@@ -70,10 +70,9 @@ func (c *Clamp) write(r *http.Request, w write, send sender) (*answer, error) {
 	reply, outcome, err := send(c.life, fields)
 	switch {
 	case outcome.done:
-		e.Link = cmp.Or(outcome.link, fmt.Sprintf("https://%s/%s/issues/%d", webHost, w.repo.name, cmp.Or(w.number, own.Number)))
+		e.Link = cmp.Or(outcome.link, fmt.Sprintf("https://%s/%s/issues/%d", webHost, w.repo.name, cmp.Or(w.number, own.Number, outcome.number)))
 		if w.action == OpenPull || w.action == OpenIssue {
-			number, _ := strconv.Atoi(path.Base(outcome.link)) // 0 matches no later request
-			e.Made = &Thing{Repo: w.repo.name, Number: number, NodeID: outcome.nodeID}
+			e.Made = &Thing{Repo: w.repo.name, Number: outcome.number, NodeID: outcome.nodeID}
 		}
 		c.finish(e)
 	case outcome.turnedDown:
@@ -205,11 +204,12 @@ func (c *Clamp) serveRESTWrite(r *http.Request, mine *repo, path, rest segments)
 			return nil, result{}, err
 		}
 		c.filterREST(reply)
-		var made any
+		var made struct {
+			Link   string `json:"html_url"`
+			NodeID string `json:"node_id"`
+			Number int    `json:"number"`
+		}
 		_ = decodeJSON(reply.body, &made) // the status says whether it happened
-		return reply, result{
-			done: reply.status/100 == 2, turnedDown: reply.status/100 == 4,
-			link: dig[string](made, "html_url"), nodeID: dig[string](made, "node_id"),
-		}, nil
+		return reply, result{done: reply.status/100 == 2, turnedDown: reply.status/100 == 4, link: made.Link, nodeID: made.NodeID, number: made.Number}, nil
 	})
 }
