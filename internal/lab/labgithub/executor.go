@@ -23,7 +23,7 @@ import (
 // A field that is missing is null, or else the plainest value of its type.
 type (
 	object   = map[string]any
-	resolver = func(args object) any
+	resolver func(args object) any
 )
 
 // published is loaded once, since that takes a third of a second.

@@ -189,11 +189,11 @@ func (s *Server) Item(name string, number int) Item {
 	s.t.Helper()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	item := s.repos[name].item(number)
-	if item == nil {
-		s.t.Fatalf("%s has no issue or pull request %d", name, number)
+	if item := s.repos[name].item(number); item != nil {
+		return *item
 	}
-	return *item
+	s.t.Fatalf("%s has no issue or pull request %d", name, number)
+	return Item{}
 }
 
 func (r *repo) item(number int) *Item {

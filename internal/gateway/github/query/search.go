@@ -75,9 +75,10 @@ func searchTerms(text string) (terms []searchTerm, ok bool) {
 				terms = append(terms, searchTerm{text[start:i], depth, r == ' ' && (start == 0 || text[start-1] == ' ')})
 			}
 			start = i + 1
-			if r == '(' {
+			switch r {
+			case '(':
 				depth++
-			} else if r == ')' {
+			case ')':
 				if depth--; depth < 0 {
 					return nil, false
 				}
