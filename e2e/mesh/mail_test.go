@@ -149,7 +149,13 @@ func TestTheContract(t *testing.T) {
 	if len(attic.Inbox()) != 1 || len(attic.Runs()) != 0 || len(attic.Cards()) != 1 || !strings.Contains(card.Body, "\n+5. Never print on Sundays.") {
 		t.Fatalf("want the mail kept, no run, and one card with the difference: %+v", card)
 	}
-	attic.Answer(card.ID, "yes")
+	attic.Answer(card.ID, "no")
+	attic.Curfew("mesh", "contract").OK().Omits("Sundays")
+	if open := attic.Cards(); len(open) != 0 {
+		t.Fatalf("a no is asked again: %+v", open)
+	}
+	attic.Curfew("mesh", "contract", "--ask-again").OK()
+	attic.Answer(attic.AwaitCard(mesh.CardContract).ID, "yes")
 	attic.Curfew("mesh", "contract").OK().Says("Sundays").Omits("differs")
 	if open := den.Cards(); len(open) != 0 {
 		t.Errorf("den still asks about a difference that is gone: %+v", open)

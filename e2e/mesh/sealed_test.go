@@ -21,10 +21,10 @@ func TestASealedRunReachesOnlyItsPeersWithOnlyItsFiles(t *testing.T) {
 	den.Write(".env", "TOKEN=made-up")
 	den.Curfew(sealed("curfew mesh send porch hello")...).Exits(1).Says("mesh.peers")
 	for _, path := range []string{secret, ".env", den.State() + "/mesh/key.pem", "link"} {
-		den.Curfew(sealed("ln -s "+secret+" link; curfew mesh drop attic "+path)...).Exits(1).Says("no such file")
+		den.Curfew(sealed("ln -s " + secret + " link; curfew mesh drop attic " + path)...).Exits(1).Says("no such file")
 	}
 	for _, command := range []string{"invite", "inbox", "revoke attic"} {
-		den.Curfew(sealed("curfew mesh "+command)...).Exits(1).Says("for people only")
+		den.Curfew(sealed("curfew mesh " + command)...).Exits(1).Says("for people only")
 	}
 	wantTexts(t, append(attic.Inbox(), porch.Inbox()...))
 	if refused := den.Receipts("mesh.peers"); len(refused) == 0 || refused[0].Verdict != "deny" {

@@ -115,7 +115,8 @@ func meshRevokeCommand(app *App) *cobra.Command {
 }
 
 func meshContractCommand(app *App) *cobra.Command {
-	return &cobra.Command{
+	var again bool
+	cmd := &cobra.Command{
 		Use:   "contract",
 		Short: "Show the contract, and the peers whose contract differs",
 		Long: "Show the contract that every agent reads, and compare it with each peer's. To change it, edit its file on one\n" +
@@ -126,6 +127,11 @@ func meshContractCommand(app *App) *cobra.Command {
 			contract, err := node.Contract()
 			if err != nil {
 				return err
+			}
+			if again {
+				if err := node.ForgetAnswers(); err != nil {
+					return err
+				}
 			}
 			app.Progress("asking the peers")
 			reached := node.Greet(cmd.Context())
@@ -149,10 +155,12 @@ func meshContractCommand(app *App) *cobra.Command {
 			fmt.Fprint(app.Stdout, text.Block(contract.Text))
 			if len(differs) > 0 {
 				fmt.Fprintf(app.Stdout, "\nThe contract differs on: %s\n", strings.Join(differs, ", "))
-				app.Hint("their mail is kept but wakes no agent; see the difference with: curfew cards")
+				app.Hint("their mail is kept but wakes no agent; see the difference with: curfew cards (after a no: curfew mesh contract --ask-again)")
 			}
 			app.Say("the file is %s", node.ContractPath())
 			return nil
 		}),
 	}
+	cmd.Flags().BoolVar(&again, "ask-again", false, "raise the card for a difference that was answered no")
+	return cmd
 }

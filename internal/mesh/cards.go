@@ -43,6 +43,12 @@ func (n *Node) raiseOnce(peer Peer, key string, c cards.Card, payload any) (card
 	return n.raise(peer, key, c, payload)
 }
 
+// hasLapsed reports whether the latest such card ran out with no answer.
+func (n *Node) hasLapsed(peer Key, kind, key string) bool {
+	latest, _ := n.cards.List(cards.Filter{Kind: kind, Key: string(peer) + " " + key, Limit: 1}) // The next contact asks again.
+	return len(latest) == 1 && latest[0].State == cards.Expired
+}
+
 func (n *Node) openCards(peer Key, kind string) ([]cards.Card, error) {
 	open, err := n.cards.List(cards.Filter{Kind: kind, State: cards.Open})
 	return slices.DeleteFunc(open, func(c cards.Card) bool { return !strings.HasPrefix(c.Key, string(peer)+" ") }), err

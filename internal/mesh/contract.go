@@ -101,15 +101,18 @@ type Proposal struct {
 	Text     string `json:"text"`
 }
 
-// compareContracts keeps at most one card open for a peer, and doesn't ask the same question twice.
+// compareContracts keeps at most one card open for a peer, and doesn't ask again what has been answered.
 func (n *Node) compareContracts(peer Peer, ours, theirs Contract) error {
 	var question string
 	if ours.Hash != theirs.Hash && ours.Hash != "" && theirs.Hash != "" {
 		question = ours.Hash + theirs.Hash
 	}
 	var told string
-	if err := n.db.QueryRow(`SELECT told FROM mesh_peers WHERE key = ?`, peer.Key).Scan(&told); err != nil || told == question {
+	if err := n.db.QueryRow(`SELECT told FROM mesh_peers WHERE key = ?`, peer.Key).Scan(&told); err != nil {
 		return err
+	}
+	if told == question && (told == "" || !n.hasLapsed(peer.Key, CardContract, told)) {
+		return nil
 	}
 	if told != "" {
 		if err := n.withdraw(peer.Key, CardContract); err != nil {
@@ -127,6 +130,12 @@ func (n *Node) compareContracts(peer Peer, ours, theirs Contract) error {
 		}
 	}
 	_, err := n.db.Exec(`UPDATE mesh_peers SET told = ? WHERE key = ?`, question, peer.Key)
+	return err
+}
+
+// ForgetAnswers makes the next contact raise a card for each contract that differs, even after a no.
+func (n *Node) ForgetAnswers() error {
+	_, err := n.db.Exec(`UPDATE mesh_peers SET told = 'forgotten' WHERE told != ''`)
 	return err
 }
 

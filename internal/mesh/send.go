@@ -61,11 +61,14 @@ func (r Result) String() string {
 
 // Send puts mail in the outbox, and delivers it now if the peer is there. If ctx ends first, the mail still waits.
 func (n *Node) Send(ctx context.Context, peer Peer, o Order) (Result, error) {
-	// Taken before the letter exists, so that the background process doesn't send it with nobody watching.
 	lock := n.lock(string(peer.Key))
 	defer lock.Close()
-	if _, err := lock.TryLock(); err != nil {
-		return Result{}, err
+	// Taken before the letter exists, so that the background process doesn't send it with nobody watching. But a
+	// stream comes as slowly as its agent likes, and must not hold up the peer's other mail.
+	if o.Stream == nil {
+		if _, err := lock.TryLock(); err != nil {
+			return Result{}, err
+		}
 	}
 	id, err := n.post(peer, o)
 	if err != nil {

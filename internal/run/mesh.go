@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"curfew/internal/broker/tool"
@@ -62,6 +63,8 @@ type peerVerbs struct {
 	rule, instead string
 	// quiet marks all that is sent, whatever the agent says.
 	quiet bool
+	// copying lets one parcel into the outbox at a time, so that each is measured against the quota with the last.
+	copying sync.Mutex
 	// files fills in an order with what is at a path. done is called after the sending.
 	files func(ctx context.Context, path string, o *mesh.Order) (skipped []string, done func(), err error)
 }
@@ -118,6 +121,8 @@ func (v *peerVerbs) sendFiles(ctx context.Context, name, path string, m mesh.Mai
 	if err != nil {
 		return nil, err
 	}
+	v.copying.Lock()
+	defer v.copying.Unlock()
 	order := mesh.Order{Mail: m}
 	skipped, done, err := v.files(ctx, path, &order)
 	if err != nil {
