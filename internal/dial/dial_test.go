@@ -1,6 +1,8 @@
 package dial_test
 
 import (
+	"crypto/tls"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -49,41 +51,76 @@ func TestOwnPortsBeatEverySetting(t *testing.T) {
 	}
 }
 
+// join connects a proxy's client to the lab's sites.
+func join(near net.Conn, port string) {
+	defer near.Close()
+	if far, err := net.Dial("tcp", lab.PublicIP+":"+port); err == nil {
+		go io.Copy(far, near) //nolint:errcheck
+		_, _ = io.Copy(near, far)
+	}
+}
+
+func serveHTTPProxy(l net.Listener, asked chan<- string) {
+	_ = http.Serve(l, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked <- r.Method + " " + r.RequestURI + " " + r.Header.Get("Proxy-Authorization")
+		if r.Method != http.MethodConnect {
+			fmt.Fprint(w, "hello")
+			return
+		}
+		near, _, _ := w.(http.Hijacker).Hijack()
+		fmt.Fprint(near, "HTTP/1.1 200 OK\r\n\r\n")
+		join(near, "443")
+	}))
+}
+
+func serveSOCKS(l net.Listener, asked chan<- string) {
+	for near, err := l.Accept(); err == nil; near, err = l.Accept() {
+		message := make([]byte, 300)
+		_, _ = near.Read(message) // the greeting
+		fmt.Fprint(near, "\x05\x00")
+		n, _ := near.Read(message)
+		port := fmt.Sprint(binary.BigEndian.Uint16(message[n-2:]))
+		asked <- string(message[5:n-2]) + ":" + port
+		fmt.Fprint(near, "\x05\x00\x00\x01\x00\x00\x00\x00\x00\x00")
+		go join(near, port)
+	}
+}
+
 // The proxy knows a name that no resolver does, as on a company's network.
 func TestGoesThroughTheUsersProxy(t *testing.T) {
-	lab.Site(t, "outside.test", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "tunnelled") }))
+	lab.Site(t, "outside.test", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "hello") }))
 	lab.Name(t, "outside.test")
 	lab.Name(t, "inner.test", lab.PrivateIP)
 	lab.Name(t, "proxy.test", lab.PrivateIP)
-	asked := make(chan string, 10)
-	l, err := net.Listen("tcp", lab.PrivateIP+":8080")
-	lab.Must(t, err)
-	defer l.Close()
-	via := &url.URL{Scheme: "http", Host: "proxy.test:8080", User: url.UserPassword("me", "made-up")}
-	go http.Serve(l, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { //nolint:errcheck
-		asked <- r.Method + " " + r.RequestURI + " " + r.Header.Get("Proxy-Authorization")
-		if r.Method != http.MethodConnect {
-			fmt.Fprint(w, "relayed")
-			return
-		}
-		far, _ := net.Dial("tcp", lab.PublicIP+":443")
-		near, _, _ := w.(http.Hijacker).Hijack()
-		fmt.Fprint(near, "HTTP/1.1 200 OK\r\n\r\n")
-		go io.Copy(far, near) //nolint:errcheck
-		_, _ = io.Copy(near, far)
-	}))
-	d := dial.Dialer{Proxy: func(*url.URL) (*url.URL, error) { return via, nil }}
-	client := http.Client{Transport: d.Transport()}
-	for address, want := range map[string]string{"https://outside.test/": "tunnelled CONNECT outside.test:443 ", "http://outside.test/": "relayed GET http://outside.test/ "} {
-		res, err := client.Get(address)
+	for _, scheme := range []string{"http", "https", "socks5"} {
+		l, err := net.Listen("tcp", lab.PrivateIP+":0")
 		lab.Must(t, err)
-		body, _ := io.ReadAll(res.Body)
-		res.Body.Close()
-		if got := string(body) + " " + <-asked; got != want+dial.Basic(via.User) {
-			t.Errorf("%s gave %q", address, got)
+		defer l.Close()
+		via := &url.URL{Scheme: scheme, Host: strings.Replace(l.Addr().String(), lab.PrivateIP, "proxy.test", 1), User: url.UserPassword("me", "made-up")}
+		asked := make(chan string, 10)
+		wants := map[string]string{"https": "CONNECT outside.test:443 " + dial.Basic(via.User), "http": "GET http://outside.test/ " + dial.Basic(via.User)}
+		switch scheme {
+		case "http":
+			go serveHTTPProxy(l, asked)
+		case "https":
+			go serveHTTPProxy(tls.NewListener(l, &tls.Config{Certificates: []tls.Certificate{lab.Cert(t, "proxy.test")}}), asked)
+		default:
+			go serveSOCKS(l, asked)
+			wants = map[string]string{"https": "outside.test:443", "http": "outside.test:80"}
 		}
-		if _, err := client.Get(strings.Replace(address, "outside", "inner", 1)); rule(err) != egress.RulePrivate || len(asked) > 0 {
-			t.Errorf("a private address by way of the proxy gave %v", err)
+		d := dial.Dialer{Proxy: func(*url.URL) (*url.URL, error) { return via, nil }}
+		client := http.Client{Transport: d.Transport()}
+		for way, want := range wants {
+			res, err := client.Get(way + "://outside.test/")
+			lab.Must(t, err)
+			body, _ := io.ReadAll(res.Body)
+			res.Body.Close()
+			if got := <-asked; got != want || string(body) != "hello" {
+				t.Errorf("the %s proxy was asked %q, and gave %q", scheme, got, body)
+			}
+			if _, err := client.Get(way + "://inner.test/"); rule(err) != egress.RulePrivate || len(asked) > 0 {
+				t.Errorf("a private address by way of the %s proxy gave %v", scheme, err)
+			}
 		}
 	}
 }

@@ -231,3 +231,17 @@ func TestADownloadArrivesWholeEvenWhenItStalls(t *testing.T) {
 		}
 	})
 }
+
+func TestGRPCKeepsHTTP2AndItsTrailers(t *testing.T) {
+	site(t, "rpc.test", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Trailer", "Grpc-Status")
+		fmt.Fprint(w, r.Proto, " ", r.Header.Get("Te"))
+		w.(http.Flusher).Flush()
+		w.Header().Set("Grpc-Status", "0")
+	})
+	r := start(t, allow("rpc.test"))
+	got := r.send(r.client(way{h2: true}, ""), "POST https://rpc.test/Call", "x", "Content-Type: application/grpc", "Te: trailers")
+	if got.body != "HTTP/2.0 trailers" || got.Trailer.Get("Grpc-Status") != "0" {
+		t.Errorf("got %q, %v", got.body, got.Trailer)
+	}
+}
