@@ -78,3 +78,11 @@ func TestADotfilesRepositoryDoesNotClaimTheProject(t *testing.T) {
 	d.agent(`echo 1 >f; test ! -e ../.git`)
 	d.same("changes", "added f\n", d.report().changes())
 }
+
+func TestLinksInAGitFolderShowNothingOfTheHome(t *testing.T) {
+	d := newDev(t)
+	d.Sh(`mkdir ~/private .git/lfs; echo made-up-secret >~/private/key; rm -r .git/info .git/hooks; ln -s ~/private .git/info; ln -s ~/private .git/lfs/objects
+		mkdir tools; printf '#!/bin/sh\necho checked\n' >tools/pre-commit; chmod +x tools/pre-commit; ln -s ../tools .git/hooks; git config commit.gpgsign true`)
+	d.agent(`grep -Rs made-up-secret . /run/curfew/git || true; git commit -q --allow-empty -m unsigned; echo >>tools/pre-commit`).Says("checked").Omits("made-up-secret")
+	d.same("callouts", []string{"tools/pre-commit"}, paths(d.report().Callouts))
+}

@@ -88,7 +88,7 @@ func (s Setting) IsInclude() bool {
 // It also names the files in which it found a credential.
 func (c Config) Scrubbed() (clean Config, heldCredentials []string) {
 	for _, s := range c {
-		if s.IsInclude() {
+		if s.IsInclude() || s.needsHost() {
 			continue
 		}
 		kept := s
@@ -103,6 +103,12 @@ func (c Config) Scrubbed() (clean Config, heldCredentials []string) {
 		}
 	}
 	return clean, heldCredentials
+}
+
+// needsHost reports whether a setting calls on a key or program that no seal has, and would make git fail there.
+func (s Setting) needsHost() bool {
+	return strings.HasPrefix(s.Key, "gpg.") || strings.HasSuffix(s.Key, ".gpgsign") ||
+		slices.Contains([]string{"core.fsmonitor", "core.sshcommand", "core.askpass", "core.editor", "sequence.editor"}, s.Key)
 }
 
 func (s Setting) isCredential() bool {

@@ -28,15 +28,23 @@ func (s *stager) lendObjects(n int) error {
 		return err
 	}
 	linkAll(context.Background(), filepath.Join(objects, "pack"), filepath.Join(pins, "pack"))
-	s.bind(objects, path.Join(inside, "objects"))
-	if large := filepath.Join(common, "lfs", "objects"); exists(large) {
-		s.bind(large, path.Join(inside, "lfs", "objects")) // Git LFS looks beside each alternate
+	for _, rel := range []string{"objects", "lfs/objects"} { // Git LFS looks beside each alternate
+		if source, ok := namesake(join(common, rel)); ok {
+			s.bind(source, path.Join(inside, rel))
+		}
 	}
 	s.bindAlternates(objects, path.Join(inside, "objects"), maxAlternates)
 
 	t, rel, _ := s.locate(objects)
 	alternates := path.Join(inside, "objects") + "\n" + path.Join(borrowedDir, "pins", strconv.Itoa(n)) + "\n"
 	return errors.Join(s.snapshots[t].mkdir(path.Join(rel, "pack")), s.snapshots[t].writeText(path.Join(rel, "info", "alternates"), alternates))
+}
+
+// namesake resolves a folder of git's, if it is there. It may be a link to a folder of the same name, as some tools
+// make, but not to any other: a git folder from an unpacked archive mustn't show the agent the home.
+func namesake(dir string) (string, bool) {
+	resolved, err := filepath.EvalSymlinks(dir)
+	return resolved, err == nil && filepath.Base(resolved) == filepath.Base(dir)
 }
 
 func (s *stager) bind(source, inside string) {
@@ -63,6 +71,8 @@ func (s *stager) bindAlternates(objects, inside string, depth int) {
 		}
 		if !path.IsAbs(line) {
 			line = path.Join(inside, line)
+		} else if _, _, staged := s.locate(source); staged {
+			continue
 		}
 		s.bind(source, line)
 		s.bindAlternates(source, line, depth-1)

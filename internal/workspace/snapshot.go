@@ -122,6 +122,9 @@ func (s *stager) scrub(config git.Config, file string) git.Config {
 }
 
 func copyGitFolder(l *layer, dir, rel string) error {
+	if _, ok := namesake(dir); !ok {
+		return copyGitFile(l, dir, rel) // a link stays one, and leads only to what the seal shows
+	}
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
