@@ -41,6 +41,9 @@ func runsCommand(app *App) *cobra.Command {
 				if r.ExitCode != nil {
 					code = strconv.Itoa(*r.ExitCode)
 				}
+				if r.Backend == "none" {
+					r.Kind += " (unsealed)"
+				}
 				rows = append(rows, []string{r.ID, r.Started.Local().Format(time.DateTime), r.Kind, r.EndedBy, code,
 					filepath.Base(r.Project), text.Cut(text.Command(r.Command), 60)})
 			}

@@ -113,7 +113,7 @@ func unpack(ctx context.Context, client *engine.Client, container, dir string, w
 
 func (a *archive) add(header tar.Header, content io.Reader) {
 	if header.Name = strings.TrimPrefix(header.Name, "/"); header.ModTime.IsZero() {
-		header.ModTime = time.Now().Truncate(time.Second)
+		header.ModTime = time.Unix(time.Now().Unix(), 0)
 	}
 	if a.err == nil {
 		a.err = a.WriteHeader(&header)

@@ -1,0 +1,132 @@
+package docker
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"curfew/internal/fault"
+	"curfew/internal/lab"
+	"curfew/internal/lab/labengine"
+	"curfew/internal/seal"
+	"curfew/internal/seal/docker/engine"
+	"curfew/internal/seal/sealtest"
+)
+
+func fixtureAt(t *testing.T, at engine.Endpoint) *sealtest.Fixture {
+	s := subject(t, labengine.Shared(t, "docker"))
+	backend := s.Backend.(Backend)
+	backend.Endpoint = at
+	s.Backend = backend
+	return sealtest.NewFixture(t, s)
+}
+
+func roundTrip(f *sealtest.Fixture) {
+	f.Write(f.Project+"/in", "there and back")
+	f.Sh("cp in out", "")
+	f.Holds(f.Upper+"/out", "there and back")
+}
+
+// The engine is behind a proxy that speaks the API of a current Docker, which refuses older versions.
+func TestACurrentEngineOverTLS(t *testing.T) {
+	socket := strings.TrimPrefix(labengine.Shared(t, "docker").Host, "unix://")
+	proxy := &httputil.ReverseProxy{
+		Transport: &http.Transport{Dial: func(string, string) (net.Conn, error) { return net.Dial("unix", socket) }},
+		Rewrite: func(r *httputil.ProxyRequest) {
+			rest, current := strings.CutPrefix(r.In.URL.Path, "/v1.52")
+			if r.Out.URL.Scheme, r.Out.URL.Host, r.Out.URL.Path = "http", "docker", rest; !current && rest != "/_ping" {
+				t.Errorf("%s is not in the engine's version", rest)
+			}
+		},
+		ModifyResponse: func(reply *http.Response) error { reply.Header.Set("Api-Version", "1.52"); return nil },
+	}
+	server := httptest.NewUnstartedServer(proxy)
+	server.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	dir := lab.Dir(t)
+	key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	lab.Must(t, errors.Join(err, os.WriteFile(dir+"/ca.pem", certificate, 0o600), os.WriteFile(dir+"/cert.pem", certificate, 0o600),
+		os.WriteFile(dir+"/key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600)))
+	roundTrip(fixtureAt(t, engine.Endpoint{Host: "tcp://" + server.Listener.Addr().String(), Certificates: dir}))
+}
+
+// The stand-in for ssh runs the remote command here, with the real docker.
+func TestAnEngineOverSSH(t *testing.T) {
+	dir := lab.Dir(t)
+	const ssh = "#!/bin/sh\n[ \"$1 $2 $3 $4 $5 $6 $7\" = '-T -l dev -p 2222 -- far.test' ] || { echo 'no such host' >&2; exit 255; }\nshift 7; exec sh -c \"$*\"\n"
+	lab.Must(t, os.WriteFile(dir+"/ssh", []byte(ssh), 0o755))
+	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+	socket := strings.TrimPrefix(labengine.Shared(t, "docker").Host, "unix://")
+	roundTrip(fixtureAt(t, engine.Endpoint{Host: "ssh://dev@far.test:2222" + socket}))
+	if _, err := engine.Connect(t.Context(), engine.Endpoint{Host: "ssh://other.test"}); err == nil || !strings.Contains(err.Error(), "no such host") {
+		t.Errorf("a failed ssh gave %v", err)
+	}
+}
+
+func newFixture(t *testing.T) *sealtest.Fixture {
+	return sealtest.NewFixture(t, subject(t, labengine.Shared(t, "docker")))
+}
+
+func TestTheCommandCanNotEndOrReadTheHelper(t *testing.T) {
+	newFixture(t).Sh(`for signal in $(seq 64); do kill -$signal 1; done; ! cat /proc/1/environ; ! cat /proc/1/fd/0; ! touch /run/curfew/self/x; echo alive`, "alive\n")
+}
+
+func TestWorkIsKeptWhenTheHelperIsKilled(t *testing.T) {
+	e, f := labengine.Shared(t, "docker"), newFixture(t)
+	sealed := f.Start("sh", "-c", "echo ready; head -c 30000000 /dev/zero > large; echo done > last; echo written; sleep 600")
+	f.Stdout.Await(t, "written")
+	e.Docker(t, "kill", strings.TrimSpace(e.Docker(t, "ps", "--quiet")))
+	if _, err := sealed.Wait(); !strings.Contains(fault.HintOf(err), "its work is kept") {
+		t.Errorf("got %v", err)
+	}
+	if f.Holds(f.Upper+"/last", "done\n"); lab.Run(t, exec.Command("stat", "-c%s", f.Upper+"/large")).Stdout != "30000000\n" {
+		t.Error("the large file isn't whole")
+	}
+	lab.Must(t, sealed.Close())
+}
+
+func TestAHalfCopiedHelperIsCopiedAgain(t *testing.T) {
+	labengine.Each(t, func(t *testing.T, e *labengine.Engine) {
+		s := subject(t, e)
+		volume, err := s.Backend.(Backend).helperVolume()
+		lab.Must(t, err)
+		lab.Run(t, e.Command(t, "volume", "rm", volume))
+		e.Docker(t, "volume", "create", "--label", helperLabel+"=1", volume)
+		roundTrip(sealtest.NewFixture(t, s))
+	})
+}
+
+func TestACommandWhoseReaderHasGoneGetsSIGPIPE(t *testing.T) {
+	f := newFixture(t)
+	read, written := io.Pipe()
+	read.Close()
+	f.Spec.Stdout = written
+	f.Ends(f.Start("yes"), seal.Exit{Code: 141})
+}
+
+func TestTheHelperIsFoundBesideTheProgram(t *testing.T) {
+	dir := lab.Dir(t)
+	lab.Must(t, errors.Join(os.WriteFile(dir+"/curfew", nil, 0o755), os.WriteFile(dir+"/curfew-linux-arm64", nil, 0o755)))
+	link := lab.Dir(t) + "/curfew"
+	lab.Must(t, os.Symlink(dir+"/curfew", link))
+	for _, c := range [][4]string{
+		{"linux", "amd64", "amd64", link}, {"linux", "amd64", "arm64", dir + "/curfew-linux-arm64"},
+		{"darwin", "arm64", "arm64", dir + "/curfew-linux-arm64"}, {"windows", "amd64", "amd64", ""},
+	} {
+		if got, err := helperFor(link, c[0], c[1], c[2]); got != c[3] || (got == "") != strings.Contains(fault.HintOf(err), "release archive") {
+			t.Errorf("%v: got %q (%v)", c, got, err)
+		}
+	}
+}
