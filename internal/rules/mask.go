@@ -28,16 +28,20 @@ var secretShapes = sync.OnceValue(func() (shapes []*regexp.Regexp) {
 	)
 	for _, shape := range []string{
 		`(?i)(\b(?:bearer|authorization:\s*(?:basic|token|bot))\s+)([\w.~+/=-]{6,})`,
-		`(?i)((?:authorization|cookie):\s*)([\w.~+/=-]{12,})`,
+		`(?i)((?:authorization|cookie):\s*)([\w.~+/=@!-]{12,})`,
+		`(?i)(` + name + `\s+=\s*\\*["'])([^"'$\\]{4,})`,
 		`(?i)(` + name + `=(?:\\+["'])?)` + value,
 		`(?i)(["']` + name + `(?:\\*["'])?\s*:\s*\\*["']?)([\w.~+/=@!#%-]{4,})`,
-		`(?i)([?&](?:key|code)=|\s--?(?:[\w-]*-)?(?:token|secret|password|passwd|api-?key)\s+|aws_secret_access_key\s+)` + value,
+		`(?i)([?&](?:key|code)=|\s--?(?:[\w-]*-)?(?:token|secret|password|passwd|pw|(?:api|auth)-?key)\s+|aws_secret_access_key\s+)` + value,
 		`(://[^/\s:@]*:)([^@\s/$]+)@`,
 		`(://)([\w-]{20,})@`,
 		`(\bcurl\b.*\s(?:-u|--user)[ =]?["']?[^\s:]*:)([^\s'"$)]+)`,
 		`(\b(?:mysql\w*|mariadb)\b.*\s-p|\b(?:sshpass|login)\b.*?\s-p\s*|\bredis-cli\b.*\s-a\s+)` + value,
+		`(\b(?:snowsql|sqlcmd|ipmitool|mosquitto_\w+)\b.*\s-P\s*|\badd-\w+-password\b.*\s-w\s+|\s(?:-U|--user)[ =]\S+%)` + value,
+		`(\becho\s+\\*["']?)([^\s'"$|\\]+)\\*["']?\s*\|\s*(?:sudo\s+-S|[^|]*--password-stdin)`,
+		`(\blogin\s+)([A-Za-z0-9]{32,})`,
 		`(hooks\.slack\.com/services/|discord\.com/api/webhooks/)([\w/-]+)`,
-		`()\b((?:gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_(?:live|test)_|xox[abeprs]-|npm_|hf_|AIza)[\w-]{16,}|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]+\.[\w-]*)`,
+		`()\b((?:gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_(?:live|test)_|xox[abeprs]-|npm_|hf_|tskey-|pypi-|AIza)[\w-]{16,}|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]+\.[\w-]*)`,
 	} {
 		shapes = append(shapes, regexp.MustCompile(shape))
 	}

@@ -185,7 +185,8 @@ func subcommandDepth(name string) int {
 		return 2
 	case among(`git docker podman docker-compose kubectl oc helm terraform tofu pulumi systemctl launchctl npm pnpm yarn
 		bun deno npx bunx uvx pipx go cargo pip pip3 uv poetry brew apt apt-get dotnet curfew fly flyctl vercel heroku
-		supabase wrangler firebase rails vagrant tmux openssl redis-cli rclone restic zfs ollama`, name):
+		supabase wrangler firebase rails vagrant tmux openssl redis-cli rclone restic zfs ollama
+		tailscale qm pct virsh zpool dbt dvc jupyter wandb mlflow`, name):
 		return 1
 	}
 	return 0
@@ -195,7 +196,9 @@ func subcommandDepth(name string) int {
 const blankets = shells + ` fish csh tcsh nu pwsh powershell cmd wsl python python3 py pypy pypy3 ipython node nodejs ruby irb
 	perl php lua java tsx ts-node osascript rscript julia expect sudo doas pkexec su runuser rm rmdir eval exec source . env
 	cross-env xargs parallel command builtin busybox nohup setsid chronic unbuffer caffeinate timeout gtimeout time nice
-	ionice stdbuf taskset chrt strace ltrace xvfb-run sshpass flock script watch chroot trap npx pnpx bunx uvx`
+	ionice stdbuf taskset chrt strace ltrace xvfb-run sshpass flock script watch chroot trap npx pnpx bunx uvx
+	r pythonw gsudo sudoedit run0 runas nsenter unshare arch xcrun start open xdg-open awk gawk iex invoke-expression
+	remove-item del unlink shred`
 
 // IsBlanket reports whether a rule that names only this program would allow anything at all.
 func IsBlanket(program string) bool { return program != "" && among(blankets, programName(program)) }

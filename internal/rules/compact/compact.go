@@ -5,7 +5,6 @@ package compact
 import (
 	"cmp"
 	_ "embed" // the riders
-	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -16,10 +15,11 @@ import (
 
 // Limits.
 const (
-	// Target is the most allow rules that a result should hold. Rules that few entries need go to keep it there.
-	Target   = 45
-	rarely   = 2 // how few that is
-	maxHosts = 5 // ssh hosts that get a rule each, before one rule serves for all
+	// Target is the most allow rules that a result holds. The rules that the fewest entries need go to keep it there.
+	Target    = 45
+	ownWorth  = 3 // how many entries a rule counts for that was broad already
+	minFamily = 3 // ssh commands of one shape that make a verb, and paths in one folder that make a rule for it
+	maxHosts  = 5 // ssh hosts that get a rule each, before one rule serves for all
 )
 
 //go:embed riders.txt
@@ -79,7 +79,7 @@ func Compact(old Lists, set *rules.Set, at rules.Place) Result {
 			r.Secrets = append(r.Secrets, masked)
 		}
 	}
-	broaden(entries)
+	j.broaden(entries)
 	r.Covers = choose(entries)
 	for _, e := range entries {
 		if e.why != "" {
@@ -133,7 +133,7 @@ func prefixOf(rule string) string {
 }
 
 // broaden replaces each needed rule with the broadest needed rule that includes it.
-func broaden(entries []entry) {
+func (j judge) broaden(entries []entry) {
 	needed, hosts := map[string]bool{}, 0
 	for _, e := range entries {
 		for _, rule := range e.needs {
@@ -144,6 +144,9 @@ func broaden(entries []entry) {
 		}
 	}
 	needed[bashRule("ssh")] = needed[bashRule("ssh")] || hosts > maxHosts
+	for _, rule := range j.sharedFolders(needed) {
+		needed[rule] = true
+	}
 	for _, e := range entries {
 		for i, rule := range e.needs {
 			if k := slices.IndexFunc(broader(rule), func(b string) bool { return needed[b] }); k >= 0 {
@@ -176,24 +179,26 @@ func broader(rule string) (all []string) {
 
 // choose returns the rules to keep, and drops the entries that needed any other.
 func choose(entries []entry) map[string]int {
-	counts, earned := map[string]int{}, map[string]bool{}
+	counts, worth, earned := map[string]int{}, map[string]int{}, map[string]bool{}
 	for _, e := range entries {
 		for _, rule := range e.needs {
 			counts[rule]++
+			if worth[rule]++; strings.HasSuffix(e.text, "*)") || e.text == "WebSearch" {
+				worth[rule] += ownWorth - 1
+			}
 			earned[rule] = earned[rule] || !e.oneOff || counts[rule] > 1
 		}
 	}
 	maps.DeleteFunc(counts, func(rule string, _ int) bool { return !earned[rule] })
-	byUse := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[a]-counts[b], strings.Compare(b, a)) })
-	for _, rule := range byUse {
-		if len(counts) > Target && counts[rule] <= rarely && prefixOf(rule) != "" {
-			delete(counts, rule)
-		}
+	byUse := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(worth[a]-worth[b], strings.Compare(a, b)) })
+	// Among equals the rules for commands go first, as the hook allows most of those by itself.
+	for _, rule := range byUse[:max(0, len(byUse)-Target)] {
+		delete(counts, rule)
 	}
 	for i, e := range entries {
-		switch k := slices.IndexFunc(e.needs, func(rule string) bool { return counts[rule] == 0 }); {
-		case k >= 0:
-			entries[i].why = fmt.Sprintf("too few entries need %s; if it comes up again, `curfew rules suggest` proposes a rule", e.needs[k])
+		switch {
+		case slices.ContainsFunc(e.needs, func(rule string) bool { return counts[rule] == 0 }):
+			entries[i].why = whyRare
 		case e.why == whyWrapped:
 			entries[i].why += "; the command itself is allowed by " + strings.Join(e.needs, ", ")
 		}

@@ -77,7 +77,8 @@ func TestEntries(t *testing.T) {
 func TestManyFamiliesStayWithinTheTarget(t *testing.T) {
 	old := bloated(t)
 	for i := range 100 {
-		old = append(old, fmt.Sprintf("Bash(tool%d:*)", i), fmt.Sprintf("Bash(ssh host%d uptime)", i))
+		old = append(old, fmt.Sprintf("Bash(tool%d:*)", i), fmt.Sprintf("Bash(ssh host%d uptime)", i),
+			fmt.Sprintf("WebFetch(domain:docs%d.example)", i))
 	}
 	if r := compactAll(old...); r.After > Target || !slices.Contains(r.Allow, "Bash(ssh:*)") || !slices.Contains(r.Allow, "Bash(docker logs:*)") {
 		t.Errorf("got %v", r.Allow)

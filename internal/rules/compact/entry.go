@@ -12,27 +12,21 @@ import (
 )
 
 const (
-	// belowHome is the number of parts in "//home/dev". A read rule is never widened to a folder that high.
-	belowHome = 4
-
 	whyBlanket  = "a rule for it would be a blanket grant: a shell, an interpreter or sudo can run anything"
 	whyFragment = "it is a piece of a loop or of a longer line, not a command"
 	whyWrapped  = "what it starts with changes from one use to the next"
 	whyChanges  = "it changes something outside the project, so a broad rule for it would be too much"
+	whyRare     = "too few entries are like it to earn a rule; for a command that recurs, `curfew rules suggest` proposes one"
 	whyVolatile = "it names a program or script that was only there once"
 
 	// runners are build tools that also run any other program, so their rules go on to name that program.
-	runners = "uv poetry pipenv pdm hatch pipx conda mamba micromamba bundle bun deno brew apt apt-get dnf yum curfew"
+	runners = "uv pixi mise direnv poetry pipenv pdm hatch pipx conda mamba micromamba bundle bun deno brew apt apt-get dnf yum curfew"
 	// changers are programs and subcommands that one approved use says nothing about.
 	changers = `apply merge deploy exec run rm rmi stop kill pkill killall restart push close create edit api patch scale
-		rollout upgrade chown dd psql mysql`
+		rollout upgrade chown dd psql mysql sqlite3 duckdb mongosh cp mv sync update ansible ansible-playbook`
 )
 
 func among(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
-
-func isFileTool(tool string) bool {
-	return among("Read Edit Write MultiEdit NotebookEdit Glob Grep", tool)
-}
 
 // read works out which rules one old entry needs.
 func (j judge) read(text string) entry {
@@ -49,8 +43,10 @@ func (j judge) read(text string) entry {
 		e.why = "it is not a rule that Claude Code can read"
 	case strings.EqualFold(tool, "Bash"):
 		e = j.command(strings.NewReplacer(`\(`, "(", `\)`, ")", `\\`, `\`).Replace(inner))
-	case tool == "*" || tool == "PowerShell":
+	case tool == "*", tool == "PowerShell" && strings.Trim(inner, ":*") == "":
 		e.why = whyBlanket
+	case tool == "PowerShell":
+		e.why = "Curfew can't judge PowerShell's own syntax, so it makes no broad rule for it"
 	case isFileTool(tool) && scoped:
 		e = j.file(tool, inner)
 	default:
@@ -65,25 +61,6 @@ func refused(d rules.Decision) entry {
 		return entry{why: "the rules deny it: " + d.Reason}
 	}
 	return entry{why: "the rules ask about it every time: " + d.Reason}
-}
-
-// file keeps a path rule, except that a read of something that was only there once becomes a read of its folder.
-func (j judge) file(tool, pattern string) entry {
-	access := rules.Write
-	if among("Read Glob Grep", tool) {
-		access = rules.Search
-	}
-	if d := j.set.File(strings.Replace(pattern, "//", "/", 1), access, j.at); d.Verdict != rules.Allow && !d.Unreadable() {
-		return refused(d)
-	}
-	parts := strings.Split(pattern, "/")
-	if i := slices.IndexFunc(parts, isVolatile); i > 0 {
-		folder := strings.Join(parts[:i], "/")
-		if access == rules.Search && i > belowHome || folder == "//tmp" {
-			pattern = folder + "/**"
-		}
-	}
-	return entry{needs: []string{tool + "(" + pattern + ")"}}
 }
 
 // isVolatile reports whether a word has the digits of a date, a port or an ID.
@@ -186,11 +163,15 @@ func (j judge) prefix(words []string, open bool) (prefix, why string) {
 		return j.runnerPrefix(words, open)
 	case among("sudo doas su", name), among(runners, name), rules.IsBlanket(name) && len(family) == 1:
 		return "", whyBlanket
+	case rules.IsBlanket(name) && among("pdb code timeit runpy trace cProfile IPython", family[len(family)-1]):
+		return "", whyBlanket
 	case rules.IsBlanket(name):
 	case name == "ssh" && len(words) > 1 && strings.Trim(words[1], hostCharacters) == "" && words[1][0] != '-':
 		return words[0] + " " + words[1], ""
 	case name != "gh" && j.set.Line(name+" x", j.at).Verdict == rules.Allow, name == "git":
 		return words[0], ""
+	case name != "ssh" && len(family) == 1 && slices.ContainsFunc(words[1:], isRunner):
+		return "", whyBlanket // a wrapper that the rules don't know
 	case open && len(words) <= len(family)+1 && !strings.ContainsAny(strings.Join(words, ""), `*'"$()`):
 		return strings.Join(words, " "), "" // a broad rule already, and the user's own choice
 	case among(changers, path.Base(family[len(family)-1])):
@@ -199,16 +180,21 @@ func (j judge) prefix(words []string, open bool) (prefix, why string) {
 	return strings.Join(family, " "), ""
 }
 
+func isRunner(word string) bool {
+	return among("sh bash zsh python python3 node sudo", path.Base(word))
+}
+
 func (j judge) runnerPrefix(words []string, open bool) (prefix, why string) {
 	own := 1
 	if among(runners, path.Base(words[0])) {
 		own = 2
 	}
-	for own < len(words) && among("-y --yes", words[own]) {
+	runs := own == 1 || among("run exec x tool eval shell cards rules hook mesh -y --yes", words[own-1])
+	for runs && own < len(words) && among("-y --yes", words[own]) {
 		own++
 	}
 	head := strings.Join(words[:own], " ")
-	switch runs := own == 1 || among("run exec x tool eval cards rules hook mesh -y --yes", words[own-1]); {
+	switch {
 	case strings.Trim(words[own-1], hostCharacters) != "", runs && own == len(words), runs && words[own][0] == '-':
 		return "", whyBlanket
 	case !runs && (words[1][0] == '-' || strings.Contains(words[1], ".")):

@@ -12,9 +12,6 @@ import (
 	"curfew/internal/rules"
 )
 
-// minFamily is how many ssh commands of one shape make a verb worth proposing.
-const minFamily = 3
-
 // Verb is a proposed [verbs.NAME] section of Curfew's config.
 type Verb struct {
 	Name    string            `json:"name"`
@@ -49,7 +46,7 @@ func (j judge) verbs(entries []entry) []Verb {
 
 // shape is what the commands of one family share: the program and its subcommands, the flags and the folders.
 func shape(words []string) string {
-	parts := []string{rules.Family(words), words[0]}
+	parts := []string{rules.Family(withoutSudo(words)), words[0]}
 	for _, word := range words[1:] {
 		if word[0] != '-' {
 			word, _ = path.Split(word)
@@ -60,9 +57,16 @@ func shape(words []string) string {
 	return strings.Join(parts, "\x00")
 }
 
+func withoutSudo(words []string) []string {
+	if words[0] == "sudo" {
+		return words[1:]
+	}
+	return words
+}
+
 func newVerb(family [][]string) Verb {
 	v := Verb{Run: []string{"ssh"}, Params: map[string]string{}, Entries: len(family)}
-	name := strings.Fields(rules.Family(family[0][1:]))
+	name := strings.Fields(rules.Family(withoutSudo(family[0][1:])))
 	for i := range family[0] {
 		var values []string
 		for _, words := range family {
