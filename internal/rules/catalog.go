@@ -39,6 +39,7 @@ var (
 	nearSecret  = Rule{Ask, "near-credentials", BuiltIn, "it may expose or overwrite a secret",
 		"name only the files or variables that you need, and none that holds a secret"}
 	nearGuard  = Rule{Ask, "near-guard", BuiltIn, "it may change Curfew, or the agent settings that call it", leaveIt}
+	runBounds  = Rule{Ask, "run-bounds", BuiltIn, "it may give a run looser bounds than the config does", "leave those flags out"}
 	hiddenRisk = Rule{Ask, "wrapped-risk", BuiltIn, "it hands a risky command or code to another program",
 		"run the inner command directly; to delete, " + useTrash}
 	unknowable = Rule{Ask, "cannot-know", BuiltIn, "what it runs or reads is only known when it runs", spellItOut}
@@ -61,7 +62,7 @@ func builtIn() []Rule {
 		wipeSystem, wipeHome, forcePush, resetRemote, rawDevice, forkBomb, credentials, changeKeys, changeGuard,
 		peopleOnly,
 		remove, erase, discard, dropHistory, rewriteRemote, destroyData, publish, systemFile, nearSecret, nearGuard,
-		hiddenRisk, unknowable, unparsable, tooLarge, noRule,
+		runBounds, hiddenRisk, unknowable, unparsable, tooLarge, noRule,
 		gitFamily, sshFamily, buildFamily, readFamily, fileFamily, curfewFamily, shellSyntax, ordinaryFile,
 	}
 }

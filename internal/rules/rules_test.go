@@ -29,7 +29,7 @@ func lines(t testing.TB, name string) []string {
 }
 
 func TestCommandCases(t *testing.T) {
-	for _, line := range lines(t, "testdata/commands.jsonl") {
+	for _, line := range append(lines(t, "testdata/commands.jsonl"), lines(t, "testdata/more-commands.jsonl")...) {
 		var c struct{ Command, Want, Kind string }
 		if err := json.Unmarshal([]byte(line), &c); err != nil {
 			t.Fatal(err)

@@ -27,9 +27,11 @@ func services() map[string]program {
 	}
 }
 
-// wideningFlags are the flags of `curfew run` that give the run more than the config does.
-const wideningFlags = `--allow --ro --rw --show --branch --env --publish --forward --backend --image --profile --apply
-	--timeout --max-turns --max-tokens --model --memory`
+// The flags of `curfew run` that give the run more than the config does, and those whose value may give it more or less.
+const (
+	wideningFlags = "--allow --ro --rw --show --branch --env --publish --forward --image --profile --apply"
+	boundFlags    = "--timeout --max-turns --max-tokens --model --memory --backend"
+)
 
 func curfew(j *judge, c call) (Rule, string) {
 	lead := parseLeading(c.args, "--profile")
@@ -38,9 +40,10 @@ func curfew(j *judge, c call) (Rule, string) {
 	j.hitIf(hasHole(name) || among("cards hook rules mesh service", name) && o.mayHideFlag(), unknowable)
 	switch {
 	case name == "run":
-		run := parseLeading(lead.from(1), wideningFlags+" --continue")
+		run := parseLeading(lead.from(1), wideningFlags+" "+boundFlags+" --continue")
 		_, moved := j.vars["CURFEW_HOME"]
-		j.hitIf(run.has(wideningFlags) || lead.has(wideningFlags) || moved, peopleOnly)
+		j.hitIf(run.has(wideningFlags) || lead.has(wideningFlags) || moved || slices.Contains(run.values("--backend"), "none"), peopleOnly)
+		j.hitIf(run.has(boundFlags), runBounds)
 		j.hitIf(run.dashes < 0 && run.mayHideFlag(), unknowable)
 	case len(o.flags) == 1 && o.has("-h --help") && o.flags[0].value == "":
 	case among("purge apply allow login secret resume", name), name == "cards" && among("open answer", verb),

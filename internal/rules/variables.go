@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -43,11 +45,21 @@ func (j *judge) setVariable(name, value string) {
 	}
 	// IFS only changes a later expansion when the value has a separator that the walk doesn't split at.
 	j.hitIf(among(loaderVariables, name) && (name != "IFS" || strings.Trim(value, " \t\n,:=|;") != ""), unknowable)
+	j.hitIf(name == "PATH" && slices.ContainsFunc(strings.Split(value, ":"), j.mayShadow), noRule)
 	if old, ok := j.vars[name]; ok && old != value && j.maybe > 0 {
 		value = changed(old + value)
 		j.hitIf(j.secrecy(j.resolve(old)) == secret, unknowable)
 	}
 	j.vars[name] = value
+}
+
+// mayShadow reports whether a folder on PATH is the agent's to fill, so that ls may no longer be ls.
+func (j *judge) mayShadow(folder string) bool {
+	if hasHole(folder) {
+		return false
+	}
+	program := j.resolve(j.tilde(folder)) + "/x"
+	return !j.installed(program) && (!path.IsAbs(j.tilde(folder)) || strings.HasPrefix(program, j.at.Dir+"/") || strings.HasPrefix(program, "/tmp/"))
 }
 
 // declare judges a function's body where it is written, since a later line in the same shell may call it.
