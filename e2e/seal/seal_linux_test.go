@@ -77,7 +77,7 @@ func TestInitTakesOverEarly(t *testing.T) {
 	u := lab.NewUser(t)
 	u.Env = append(u.Env, "GODEBUG=inittrace=1")
 	before, after, found := strings.Cut(u.Curfew("--help").OK().Stderr, "init curfew/internal/seal/native/inside ")
-	if !found || strings.Contains(before, "init modernc.org/") || !strings.Contains(after, "init net ") {
+	if !found || !strings.Contains(after, "init modernc.org/libc ") || !strings.Contains(after, "init net ") {
 		t.Errorf("these are initialised first:\n%s", before)
 	}
 }

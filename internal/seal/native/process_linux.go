@@ -66,7 +66,8 @@ func (p *initProcess) died() error {
 
 func (p *initProcess) kill() { _ = p.init.Process.Kill() }
 
-func (p *initProcess) close() error {
+// end kills and reaps init, if there is one, and frees what it had.
+func (p *initProcess) end() error {
 	if p == nil {
 		return nil
 	}

@@ -129,7 +129,7 @@ func (s *running) release() error {
 	if s.names != nil {
 		s.names.Close()
 	}
-	err := s.initProcess.close()
+	err := s.end()
 	if s.pipes != nil {
 		s.pipes.Close()
 	}

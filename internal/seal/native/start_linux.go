@@ -37,7 +37,7 @@ func (Backend) Prepare(limits seal.Limits) (seal.Backend, func()) {
 			ready <- process
 		}
 	}()
-	return ready, func() { _ = (<-ready).close() }
+	return ready, func() { _ = (<-ready).end() }
 }
 
 // prepared is a back end that yields one init.
@@ -94,7 +94,7 @@ func (s *running) launch(ready prepared) error {
 	}
 	defer planFile.Close()
 	if s.initProcess = <-ready; s.initProcess == nil || s.borrowed != who.borrowed() || s.limits != s.spec.Limits {
-		_ = s.initProcess.close()
+		_ = s.end()
 		if s.initProcess, err = startInit(who, s.spec.Limits); err != nil {
 			return err
 		}
