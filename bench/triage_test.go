@@ -23,7 +23,7 @@ import (
 
 const inboxSize = 50_000
 
-// fullInbox repeats the labelled cases, each time with another Message-ID and one of 500 senders.
+// fullInbox repeats the labelled cases, each time with another Message-ID and one of some 400 senders.
 func fullInbox(b *testing.B, size int) *labmail.Server {
 	data, err := os.ReadFile(lab.Root() + "/internal/triage/testdata/mail.jsonl")
 	lab.Must(b, err)
@@ -60,8 +60,7 @@ func BenchmarkTriage(b *testing.B) {
 	var u *lab.User
 	var peak float64
 	cycle := func() {
-		result := lab.Run(b, u.Command("/usr/bin/time", "-f", "peak %M KB, %U s user, %S s system", lab.Binary(b), "triage")).OK()
-		b.Log(result.Stderr)
+		result := lab.Run(b, u.Command("/usr/bin/time", "-f", "peak %M", lab.Binary(b), "triage")).OK()
 		peak = max(peak, field(b, result.Stderr, `peak (\d+)`)/1024)
 	}
 	times := inTurn(b, func() { bareFetch(b, server) }, func() {

@@ -65,7 +65,7 @@ func TestSettingUpOnThePage(t *testing.T) {
 	t.Parallel()
 	u, mail := lab.NewUser(t), labmail.Start(t, labmail.Options{})
 	mail.Add("INBOX", letter, labmail.Offer("Autumn sale"))
-	u.Config("# mine\n" + anyPort)
+	u.Config("# mine\n" + anyPort + "[triage]\n" + labmail.FarFromNow())
 	b := labpage.Open(t, labpage.Serve(t, u).URL)
 	b.Tap("", "Set up your mail")
 	try := func(address, server, password string) {

@@ -13,8 +13,12 @@ import (
 	"curfew/internal/triage"
 )
 
-// pauseCheck is how soon a cycle notices pause between moves, where it always looks.
-const pauseCheck = 100 * time.Millisecond
+const (
+	// pauseCheck is how soon a cycle notices pause while it reads. It also looks before each move.
+	pauseCheck = 100 * time.Millisecond
+	// cyclePatience lets a cycle wait out a tap or a short cycle.
+	cyclePatience = 10 * time.Second
+)
 
 // ErrPaused ends or refuses a cycle.
 var ErrPaused = fault.New("Curfew is paused, so no mail is moved", "to let it work again: curfew resume")
@@ -134,17 +138,17 @@ func (c *Cycle) work(ctx context.Context) (err error) {
 	if c.reading.Words, err = MailWords(settings); err != nil {
 		return err
 	}
-	if c.session, err = openMail(ctx, c.Env, settings, 0); err != nil {
+	if c.session, err = openMail(ctx, c.Env, settings, cyclePatience); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, c.session.Close()) }()
 	if !c.DryRun {
-		if err := c.session.Recover(); err != nil {
-			return err
+		if err = c.session.Recover(); err == nil {
+			err = c.runJobs()
 		}
-		if err := c.runJobs(); err != nil {
-			return err
-		}
+	}
+	if err != nil {
+		return err
 	}
 	inbox, err := c.session.Scan(c.reading)
 	if err != nil {
@@ -157,15 +161,11 @@ func (c *Cycle) work(ctx context.Context) (err error) {
 
 // runJobs carries out what she approved before the night began, and what a kill left half done.
 func (c *Cycle) runJobs() error {
-	answered, err1 := c.Env.Cards.List(cards.Filter{Kind: kindMailJob, State: cards.Answered})
-	begun, err2 := c.Env.Cards.List(cards.Filter{Kind: kindMailJob, State: cards.Claimed})
-	if err := errors.Join(err1, err2); err != nil {
+	due, err := dueFilings(c.Env, c.Due)
+	if err != nil {
 		return err
 	}
-	for _, card := range slices.Concat(begun, answered) {
-		if !approvesFiling(card) || card.Answered.After(c.Due) {
-			continue
-		}
+	for _, card := range due {
 		if _, err := c.Env.Cards.Claim(card.ID); err != nil {
 			return err
 		}

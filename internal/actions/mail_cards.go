@@ -36,6 +36,18 @@ func init() {
 
 func approvesFiling(c cards.Card) bool { return c.Answer == file || c.Answer == cards.Yes }
 
+// dueFilings returns the jobs approved before a time, and the taps that a kill cut short.
+func dueFilings(env Env, due time.Time) (all []cards.Card, err error) {
+	for _, state := range []cards.State{cards.Claimed, cards.Answered} {
+		jobs, err1 := env.Cards.List(cards.Filter{Kind: kindMailJob, State: state})
+		taps, err2 := env.Cards.List(cards.Filter{Kind: kindMail, State: state})
+		// A recent tap may only be waiting for this cycle to end.
+		taps = slices.DeleteFunc(taps, func(c cards.Card) bool { return time.Since(c.Answered) < 2*tapPatience })
+		all, err = slices.Concat(all, jobs, taps), errors.Join(err, err1, err2)
+	}
+	return slices.DeleteFunc(all, func(c cards.Card) bool { return !approvesFiling(c) || c.Answered.After(due) }), err
+}
+
 func orderOf(c cards.Card) (o mailbox.Order, err error) {
 	if json.Unmarshal(c.Payload, &o) != nil || len(o.Items) == 0 || len(o.Items) != len(c.Items) || o.Folder == "" {
 		return mailbox.Order{}, errors.New("the card's list of messages can't be read, so none was moved")

@@ -16,16 +16,16 @@ type HostRequest struct {
 // Card returns the question, of which one stays open for each host and project.
 func (h HostRequest) Card(run, from, reason string) Card {
 	payload, _ := json.Marshal(h) // strings always encode
-	where := "every later run"
+	who := "all agents"
 	if h.Project != "" {
-		where = "later runs in " + h.Project
+		who = "agents that work in " + h.Project
 	}
 	return Card{
 		Kind: KindHost, Key: h.Host + " " + h.Project, Run: run, From: from, Payload: payload,
-		Title: "Allow " + h.Host + "?",
+		Title: "Let agents use the website " + h.Host + "?",
 		Body:  reason,
-		Effect: "The agents of " + where + " could reach " + h.Host + ". Even a read can carry the project's data to whoever runs that host. " +
-			"To take it back: curfew allow --remove " + h.Host,
+		Effect: "If you allow it, " + who + " can use that website from now on. Even by only reading, they could pass your files to its owner. " +
+			"To take it back, type: curfew allow --remove " + h.Host,
 		Undoable: true,
 		Choices:  []string{Yes, Read, No},
 		Labels:   map[string]string{Yes: "Allow", Read: "Allow reading only", No: "Keep refusing"},

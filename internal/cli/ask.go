@@ -46,6 +46,6 @@ func raiseQuestion(ctx context.Context, app *App, question string, choices []str
 	if err != nil {
 		return "", err
 	}
-	c, err := env.Cards.Raise(cards.Question("", "An agent on this computer", question, choices))
+	c, err := env.Cards.Raise(cards.Question("", "an agent on this computer", question, choices))
 	return c.ID, err
 }

@@ -198,6 +198,8 @@ func (f fetched) is(flag imap.Flag) bool {
 type part struct {
 	section imap.FetchItemBodySection
 	read    func(imap.LiteralReader) ([]byte, error)
+	// optional goes on without messages that the server refuses to give.
+	optional bool
 }
 
 func readStart(literal imap.LiteralReader) ([]byte, error) {
@@ -224,7 +226,9 @@ func (c *conn) fetch(uids []uint32, p part, each func(fetched)) error {
 		}
 		err := command.Close()
 		if refusal, ok := errors.AsType[*imap.Error](err); ok && refusal.Type == imap.StatusResponseTypeNo {
-			err = c.salvage(batch, refusal)
+			if err = nil; !p.optional {
+				err = c.salvage(batch, refusal)
+			}
 		}
 		if err = errors.Join(failed, err); err != nil {
 			return fmt.Errorf("reading %s: %w", c.folder, err)

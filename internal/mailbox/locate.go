@@ -9,7 +9,7 @@ import (
 )
 
 func header() part {
-	return part{imap.FetchItemBodySection{Specifier: imap.PartSpecifierHeader}, readStart}
+	return part{section: imap.FetchItemBodySection{Specifier: imap.PartSpecifierHeader}, read: readStart}
 }
 
 // locate finds the messages of one folder as they are now, leaves that open for a move, and brings Here up to date.

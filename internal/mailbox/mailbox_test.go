@@ -306,6 +306,16 @@ func TestWhatSheDidOutranksAnEarlierVerdict(t *testing.T) {
 	r.Holds("Filed", "twin")
 }
 
+func TestMailThatTheServerWontGiveIsLeftForLater(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, labmail.Options{}, labmail.Offer("a"))
+	r.once("UID FETCH", labmail.Refuse, nil)
+	lab.Must(t, r.file())
+	r.Holds("Filed")
+	lab.Must(t, r.file())
+	r.Holds("Filed", "a")
+}
+
 func TestFolders(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, labmail.Options{Prefixed: true}, labmail.Offer("a"))
@@ -321,7 +331,7 @@ func TestFolders(t *testing.T) {
 
 func TestSigningIn(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, labmail.Options{})
+	r := newRig(t, labmail.Options{StartTLS: true})
 	open := func(a mailbox.Account) error {
 		s, err := r.store.Open(t.Context(), a, 0)
 		if err == nil {
@@ -333,6 +343,11 @@ func TestSigningIn(t *testing.T) {
 	otherName.Server = strings.Replace(otherName.Server, "127.0.0.1", "localhost", 1)
 	if err := open(otherName); !errors.Is(err, mailbox.ErrUntrusted) || len(r.wire.Commands("")) > 0 {
 		t.Errorf("a certificate for another name gave %v, after %q", err, r.wire.Commands(""))
+	}
+	for server, want := range map[string]error{"127.0.0.1:143": nil, "localhost:143": mailbox.ErrUntrusted} {
+		if otherName.Server = server; !errors.Is(open(otherName), want) {
+			t.Errorf("STARTTLS at %s did not give %v", server, want)
+		}
 	}
 	wrong.Password = secret.New("not it")
 	if err := open(wrong); !errors.Is(err, mailbox.ErrPassword) || len(r.wire.Commands("LOGIN")) != 1 {

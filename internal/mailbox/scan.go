@@ -152,7 +152,7 @@ func (s *Session) decide(uids []uint32, r Reading) ([]triage.Item, error) {
 	work.Go(func() error {
 		defer close(messages)
 		start := imap.FetchItemBodySection{Partial: &imap.SectionPartial{Size: triage.MaxMessage}}
-		return s.conn.fetch(uids, part{start, readStart}, func(f fetched) { messages <- f })
+		return s.conn.fetch(uids, part{section: start, read: readStart, optional: true}, func(f fetched) { messages <- f })
 	})
 	var deciding sync.WaitGroup
 	for range readers {
@@ -225,7 +225,7 @@ func (s *Session) readSent(folder string) error {
 	}
 	var addresses []string
 	fields := imap.FetchItemBodySection{Specifier: imap.PartSpecifierHeader, HeaderFields: []string{"To", "Cc", "Bcc"}}
-	if err := s.conn.fetch(uids, part{fields, readStart}, func(f fetched) { addresses = append(addresses, triage.Recipients(f.data)...) }); err != nil {
+	if err := s.conn.fetch(uids, part{section: fields, read: readStart}, func(f fetched) { addresses = append(addresses, triage.Recipients(f.data)...) }); err != nil {
 		return err
 	}
 	return s.ledger.Tx(func(tx *sql.Tx) error {

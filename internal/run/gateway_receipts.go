@@ -50,7 +50,7 @@ func (g *Gateway) record(r gateway.Receipt) error {
 		g.watch(r)
 	}
 	if r.Ask != "" && g.worthACard(r.Ask) && g.asked.first(r.Ask) {
-		card := cards.HostRequest{Host: r.Ask, Project: scope.Project}.Card(scope.ID, scope.asker(), "Curfew refused "+r.Host+": "+r.Reason+".")
+		card := cards.HostRequest{Host: r.Ask, Project: scope.Project}.Card(scope.ID, scope.asker(), "The agent tried to reach "+r.Host+", and Curfew stopped it.")
 		_, _ = scope.Cards.Raise(card) // with too many waiting, the receipt still names the host
 	}
 	return scope.Ledger.Note(receipt)

@@ -19,6 +19,9 @@ const (
 	lastRetry  = time.Hour
 )
 
+// tooClose is how near the next night must be for a missed one not to be made up.
+const tooClose = 10 * time.Minute
+
 func init() { parts = append(parts, keepSchedule) }
 
 // lastNight returns the latest moment, up to now, at which the local clock showed a time of day, and the date that
@@ -53,6 +56,9 @@ func (s *schedule) step(now time.Time, at string) error {
 		return nil
 	}
 	date, due := lastNight(now, at)
+	if soon, _ := lastNight(now.Add(tooClose), at); soon > date {
+		return nil
+	}
 	var done bool
 	// When the clock falls back over the set time, the night before comes round again, and may never have been run.
 	next := now.Format(time.DateOnly)

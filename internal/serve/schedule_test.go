@@ -81,12 +81,16 @@ func TestSleepAndASetClock(t *testing.T) {
 	n.awake(2*day, time.Hour, "03:00")
 	n.want("Jun 8 03:00")
 
-	right := n.now
+	n.now = time.Date(2026, 6, 20, 2, 55, 0, 0, time.UTC)
+	n.awake(time.Hour, time.Minute, "03:00")
+	n.want("Jun 20 03:00")
+
+	right := n.now.Add(4*time.Hour + 5*time.Minute)
 	n.now = right.AddDate(0, 6, 0)
 	n.awake(time.Hour, time.Hour, "03:00")
 	n.now = right
 	n.awake(day, time.Hour, "03:00")
-	n.want("Dec 8 08:00", "Jun 9 03:00")
+	n.want("Dec 20 08:00", "Jun 21 03:00")
 }
 
 func TestFailuresAndPause(t *testing.T) {

@@ -43,7 +43,10 @@ const RuleNoEvidence = "no-evidence"
 // evidence that it can be filed.
 func (w *Words) Decide(m *Message, h History, now time.Time) Verdict {
 	local, domain, _ := strings.Cut(m.From, "@")
-	c := facts{Message: m, History: h, body: w.read(m.text), sender: w.read([]byte(m.Name + "\n" + local + " " + domain))}
+	c := facts{Message: m, History: h, body: w.read(m.text, false), sender: w.read([]byte(m.Name+"\n"+local+" "+domain), false)}
+	if c.isLongOffer() {
+		c.body = w.read(m.text, true)
+	}
 	if rule, reason := c.floor(); rule != "" {
 		return Verdict{Action: Ask, Rule: "floor." + rule, Reason: reason, Floor: true}
 	}
@@ -87,7 +90,7 @@ func (c facts) floor() (rule, reason string) {
 	switch {
 	case c.conversation || isReply(c.Subject):
 		return "personal", "it is part of a conversation"
-	case c.signed() || quotesSomeone(c.text):
+	case c.signed() || !c.isLongOffer() && quotesSomeone(c.text):
 		return "personal", "it holds someone’s own words"
 	case c.namesHer():
 		return "personal", "it names you or your family"
@@ -156,7 +159,7 @@ func (c facts) isOffer() bool {
 }
 
 func (c facts) isLongOffer() bool {
-	return c.list && c.body.count[offer] >= 4 && c.body.words > shortText
+	return c.list && c.body.count[offer] >= longOfferSigns && c.body.words > shortText
 }
 func (c facts) isParcel() bool { return c.body.has(delivered) || c.body.has(transit) }
 func (c facts) isCode() bool   { return c.body.has(code) && c.body.has(expiry) }

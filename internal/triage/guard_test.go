@@ -24,12 +24,15 @@ func TestEachGuardNamesItsRule(t *testing.T) {
 	mixed := func(second string) string {
 		return retyped("multipart/mixed; boundary=b", "--b\n\nSee the shop.\n--b\n"+second)
 	}
+	long := strings.Repeat("Shop now for the perfect gift, from $249. Your heart will sing. Free shipping with promo code JOY, while supplies last. ", 9)
 	for name, c := range map[string]struct {
 		raw, rule string
 		history   History
 	}{
 		"the twin that is filed":  {raw: advert("See the shop."), rule: "offer"},
 		"saved by a mail program": {raw: "\ufeffFrom x Tue Nov  3\r\n" + strings.ReplaceAll(advert("See the shop."), "\n", "\r\n"), rule: "offer"},
+		"a long advertisement":    {raw: advert(long), rule: "offer"},
+		"buried in a long one":    {raw: advert(long + "The balance is overdue. " + long), rule: "floor.money"},
 		"written to":              {advert(""), "floor.personal", History{WrittenTo: true}},
 		"answered":                {advert(""), "floor.personal", History{Answered: true}},
 		"flagged":                 {advert(""), "flagged", History{Flagged: true}},

@@ -21,9 +21,11 @@ const (
 	// How many words in a row may belong to no known language: anywhere, and before the small print of a short text.
 	maxUnknownRun      = 14
 	maxShortUnknownRun = 4
-	// A text is short up to this many words. In a longer advertisement "your" and large sums are only salesmanship.
-	shortText = 150
-	largeSum  = 100
+	// A text is short up to this many words. In a longer one with many signs of selling, "your" and large sums
+	// are only salesmanship.
+	shortText      = 150
+	longOfferSigns = 6
+	largeSum       = 100
 	// Codes and parcel notices all say much the same, so a few words that no list has mean that one says more.
 	maxCodeUnfamiliar   = 1
 	maxParcelUnfamiliar = 4

@@ -31,18 +31,19 @@ type hit struct {
 	word, end int
 }
 
-func (w *Words) read(text []byte) *reading {
+// read finds the terms in a text. In a long advertisement it passes over words that also have a trivial sense.
+func (w *Words) read(text []byte, longOffer bool) *reading {
 	r := &reading{folded: fold(text)}
 	hits := make([]hit, 0, len(r.text)/4)
 	r.words = w.matcher.scan(r.text, func(id int32, word, end int) { hits = append(hits, hit{id, word, end}) })
 	r.known, r.lead = make([]bool, r.words+1), r.words
-	excused := w.cover(r, hits)
+	excused := w.cover(r, hits, longOffer)
 	seen := map[int32]bool{}
 	for _, h := range hits {
 		t := &w.terms[h.id]
 		alarming := t.section <= attention || t.section >= addressed && t.section <= amount || t.section == foreign
 		switch {
-		case t.section == common || t.section == harmless:
+		case t.section == common || t.section == harmless || t.section == passing:
 		case t.section == footer:
 			r.lead = min(r.lead, h.word-t.words)
 		case t.section == month:
@@ -62,12 +63,12 @@ func (w *Words) read(text []byte) *reading {
 }
 
 // cover marks the known words. For each word it returns the last word of the harmless phrases that cover it.
-func (w *Words) cover(r *reading, hits []hit) []int32 {
+func (w *Words) cover(r *reading, hits []hit, longOffer bool) []int32 {
 	excused := make([]int32, r.words+1)
 	for _, h := range hits {
 		t := &w.terms[h.id]
 		for n := h.word - t.words + 1; n <= h.word && t.section != foreign && !t.added; n++ {
-			if r.known[n] = true; t.section == harmless {
+			if r.known[n] = true; t.section == harmless || t.section == passing && longOffer {
 				excused[n] = int32(h.word)
 			}
 		}

@@ -41,6 +41,7 @@ const (
 	robot   // a sender's address that nobody reads
 	machine // a body that says a program wrote it
 	footer  // starts the small print
+	passing
 	harmless
 	common
 	foreign
@@ -50,7 +51,7 @@ const (
 
 var sectionNames = [sections]string{"health", "money", "sentimental", "security", "personal", "attention", "routine", "offer",
 	"topic", "periodical", "notice", "delivered", "transit", "code", "expiry", "addressed", "person", "amount", "robot", "machine",
-	"footer", "harmless", "common", "foreign", "month"}
+	"footer", "passing", "harmless", "common", "foreign", "month"}
 
 type term struct {
 	pattern string

@@ -19,7 +19,7 @@ func (c Command) Card(run, from string) (cards.Card, error) {
 		Kind: CardKind, Key: run + " " + string(payload), Run: run, From: from, Payload: payload,
 		Title:  text.Cut(fmt.Sprintf("Run %s: %s", c.Verb, line), cards.MaxTitle),
 		Body:   line,
-		Effect: fmt.Sprintf("Yes runs exactly this command, once, as you and outside the seal, in %s.", c.Dir),
+		Effect: fmt.Sprintf("Yes runs exactly this command, once, with all your own access, in the folder %s.", c.Dir),
 		Labels: map[string]string{cards.Yes: "Run it once", cards.No: "Don't run it"},
 	}, err
 }

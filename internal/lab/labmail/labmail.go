@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"curfew/internal/lab"
 )
@@ -26,6 +27,8 @@ type Options struct {
 	NoMove, NoUIDPlus bool
 	// Prefixed puts every folder under "INBOX.", as Courier and Cyrus do.
 	Prefixed bool
+	// StartTLS listens on port 143 too, which one server at a time can.
+	StartTLS bool
 }
 
 // Server is a running Dovecot with one account.
@@ -77,8 +80,11 @@ func (s *Server) settings(o Options, port int) string {
 	if o.Prefixed {
 		prefix = "INBOX."
 	}
-	// An ordinary user can't give these sockets to Dovecot's own group.
 	var sockets string
+	if o.StartTLS {
+		sockets = "service imap-login {\n  inet_listener starttls {\n    port = 143\n  }\n}\n"
+	}
+	// An ordinary user can't give these sockets to Dovecot's own group.
 	for service, socket := range map[string]string{"stats": "stats-writer", "imap-hibernate": "imap-hibernate", "dict": "dict", "dict-async": "dict-async"} {
 		sockets += fmt.Sprintf("service %s {\n  unix_listener %s {\n    group =\n  }\n}\n", service, socket)
 	}
@@ -140,8 +146,11 @@ service imap-login {
 // Config returns the [triage] section for the account at an address, and gives a user its password.
 func Config(u *lab.User, addr string) string {
 	u.Write("~/mail-password", Password)
-	return fmt.Sprintf("[triage]\nserver = %q\nuser = %q\npassword = \"file:~/mail-password\"\n", addr, User)
+	return fmt.Sprintf("[triage]\nserver = %q\nuser = %q\npassword = \"file:~/mail-password\"\n", addr, User) + FarFromNow()
 }
+
+// FarFromNow sets the night to half a day away, so that serve makes up the last one and no other comes.
+func FarFromNow() string { return time.Now().UTC().Add(12 * time.Hour).Format("at = '15:04'\n") }
 
 // Fill puts many messages straight into the inbox's files, which is far quicker than Add.
 func (s *Server) Fill(n int, message func(i int) string) {

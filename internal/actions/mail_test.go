@@ -1,0 +1,53 @@
+package actions
+
+import (
+	"testing"
+	"time"
+
+	"curfew/internal/cards"
+	"curfew/internal/ledger"
+	"curfew/internal/mailbox"
+	"curfew/internal/triage"
+)
+
+func TestAJobIsDueOnlyAfterItsYes(t *testing.T) {
+	l, err := ledger.Open(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Close()
+	env := Env{Ledger: l}
+	if env.Cards, err = cards.OpenStore(l); err != nil {
+		t.Fatal(err)
+	}
+	raise := func(from string) cards.Card {
+		c, _ := mailCard(kindMailJob, triage.Group{Items: []triage.Item{{UID: 1, From: from}}}, mailbox.Order{Folder: "Filed"})
+		if c, err = env.Cards.Raise(c); err != nil {
+			t.Fatal(err)
+		}
+		return c
+	}
+	yes, no, late, lastNight := raise("yes"), raise("no"), raise("late"), time.Now().Add(-time.Hour)
+	raise("unanswered")
+	_, err1 := Answer(t.Context(), env, yes.ID, cards.Yes, yes.Digest())
+	_, err2 := Answer(t.Context(), env, no.ID, cards.No, no.Digest())
+	env.Cards.Now = func() time.Time { return late.Expires }
+	if _, err := Answer(t.Context(), env, late.ID, cards.Yes, late.Digest()); err == nil || err1 != nil || err2 != nil {
+		t.Fatal(err, err1, err2)
+	}
+	if due, err := dueFilings(env, lastNight); len(due) > 0 || err != nil {
+		t.Errorf("a night that began before the tap would run %v, %v", due, err)
+	}
+	if due, err := dueFilings(env, late.Expires); len(due) != 1 || due[0].ID != yes.ID {
+		t.Errorf("the next night would run %v, %v", due, err)
+	}
+	if _, err := orderOf(yes); err != nil {
+		t.Error(err)
+	}
+	for _, payload := range []string{"", `{"folder": "Filed"`, `{"folder": "Filed", "items": [{"uid": 1}, {"uid": 2}]}`} {
+		yes.Payload = []byte(payload)
+		if order, err := orderOf(yes); err == nil {
+			t.Errorf("%q gave %v", payload, order)
+		}
+	}
+}
