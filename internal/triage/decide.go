@@ -92,6 +92,8 @@ func (c facts) floor() (rule, reason string) {
 		return "personal", "it is part of a conversation"
 	case c.signed() || !c.isLongOffer() && quotesSomeone(c.text):
 		return "personal", "it holds someone’s own words"
+	case c.isParcel() && c.body.has(token) && c.body.from[token] <= c.body.lead:
+		return "sentimental", "it may be about a present"
 	case c.namesHer():
 		return "personal", "it names you or your family"
 	case c.body.has(amount) && (!c.isOffer() || c.isParcel()) || c.body.largest >= largeSum && !c.isLongOffer():
@@ -153,9 +155,10 @@ func (c facts) isNewsletter() bool {
 	return c.named && topics > 0 || c.list && topics > 1 && publishes && (!c.sender.has(robot) || c.sender.has(periodical))
 }
 
-// isOffer needs two signs of selling, of which a price is one.
+// isOffer needs two signs of selling, of which a price may be one. A subject is not enough: shops head any news so.
 func (c facts) isOffer() bool {
-	return c.list && c.body.count[offer]+c.sender.count[offer]+c.body.count[amount] >= 2
+	return c.list && c.body.count[offer]+c.sender.count[offer]+c.body.count[amount] >= 2 &&
+		max(c.body.to[offer], c.body.to[amount]) > len(foldWords(c.Subject))
 }
 
 func (c facts) isLongOffer() bool {

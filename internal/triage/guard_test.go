@@ -10,7 +10,7 @@ import (
 )
 
 func advert(text string) string {
-	return compose("list", "Shop <hello@shop.example>", "Sale: 20% off", text)
+	return compose("list", "Shop <hello@shop.example>", "Sale: 20% off", text+" Shop now.")
 }
 
 // retyped gives an advertisement another content type and body.

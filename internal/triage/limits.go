@@ -28,7 +28,7 @@ const (
 	largeSum       = 100
 	// Codes and parcel notices all say much the same, so a few words that no list has mean that one says more.
 	maxCodeUnfamiliar   = 1
-	maxParcelUnfamiliar = 4
+	maxParcelUnfamiliar = 3
 
 	day = 24 * time.Hour
 	// A code is dead within hours, a parcel on its way matters until it has surely come, and the rest gets a few

@@ -2,6 +2,7 @@ package triage
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,11 +12,12 @@ import (
 // reading is what the word lists found in one text.
 type reading struct {
 	folded
-	words   int
-	count   [sections]int    // different terms found
-	first   [sections]string // the first of them, as it stands in the text
-	dates   []calendarDay
-	largest int // the largest sum of money
+	words    int
+	count    [sections]int    // different terms found
+	first    [sections]string // the first of them, as it stands in the text
+	from, to [sections]int    // the numbers of the first and the last word found
+	dates    []calendarDay
+	largest  int // the largest sum of money
 
 	known []bool // by word number, from 1: whether any list of a known language has the word
 	lead  int    // the number of words before the small print
@@ -41,6 +43,7 @@ func (w *Words) read(text []byte, longOffer bool) *reading {
 	seen := map[int32]bool{}
 	for _, h := range hits {
 		t := &w.terms[h.id]
+		r.from[t.section], r.to[t.section] = cmp.Or(r.from[t.section], h.word), h.word
 		alarming := t.section <= attention || t.section >= addressed && t.section <= amount || t.section == foreign
 		switch {
 		case t.section == common || t.section == harmless || t.section == passing:

@@ -38,6 +38,7 @@ const (
 	addressed // speaks of her or her things
 	person    // speaks of one person
 	amount
+	token   // makes a parcel more than goods
 	robot   // a sender's address that nobody reads
 	machine // a body that says a program wrote it
 	footer  // starts the small print
@@ -50,7 +51,7 @@ const (
 )
 
 var sectionNames = [sections]string{"health", "money", "sentimental", "security", "personal", "attention", "routine", "offer",
-	"topic", "periodical", "notice", "delivered", "transit", "code", "expiry", "addressed", "person", "amount", "robot", "machine",
+	"topic", "periodical", "notice", "delivered", "transit", "code", "expiry", "addressed", "person", "amount", "token", "robot", "machine",
 	"footer", "passing", "harmless", "common", "foreign", "month"}
 
 type term struct {
