@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"curfew/internal/cli"
+	"curfew/internal/hook/early"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
+func main() { os.Exit(cli.Main(os.Args[1:], early.Stdin(), os.Stdout, os.Stderr)) }

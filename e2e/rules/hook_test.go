@@ -165,6 +165,7 @@ func TestFileTools(t *testing.T) {
 		}
 	}
 	send(t, u, "cursor", `{"hook_event_name": "beforeReadFile", "file_path": ".env"}`).OK().Says("read-credentials")
+	send(t, u, "cursor", `{"tool_name": "Delete", "tool_input": {"file_path": "a.go"}}`).OK().Says("deny", "curfew trash")
 	send(t, u, "copilot", `{"toolName": "view", "toolArgs": {"path": ".env"}}`).OK().Says("read-credentials")
 }
 

@@ -7,7 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"curfew/internal/config"
+	"curfew/internal/config/places"
+	"curfew/internal/disk"
 	"curfew/internal/hook"
 	"curfew/internal/rules"
 	"curfew/internal/text"
@@ -74,9 +75,11 @@ func lineToCheck(app *App, args []string) (string, error) {
 }
 
 func guardHere(app *App) (hook.Guard, error) {
-	paths, err := config.Locate()
+	paths, err := places.Locate()
 	if err != nil {
 		return hook.Guard{}, err
 	}
-	return hook.NewGuard(paths, ".", app.Sealed())
+	dir := disk.Resolve(".")
+	own, err := hookBackend{app}.Load(dir)
+	return hook.NewGuard(paths, dir, own, app.Sealed()), err
 }

@@ -6,8 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,15 +14,7 @@ import (
 	"curfew/internal/disk"
 	"curfew/internal/fault"
 	"curfew/internal/hook"
-	"curfew/internal/ledger"
 	"curfew/internal/mesh"
-)
-
-const (
-	// exitBlock is the one exit code that makes every agent drop the tool call.
-	exitBlock = 2
-	// hookPatience is below every agent's own time limit, after which most of them run the tool.
-	hookPatience = 20 * time.Second
 )
 
 func init() { register(hookCommand) }
@@ -45,65 +35,45 @@ func hookCommand(app *App) *cobra.Command {
 	return cmd
 }
 
-// isHookCall lets Main answer an agent without building the tree of commands, which costs more than the verdict.
-func isHookCall(args []string) bool {
-	return len(args) == 2 && args[0] == "hook" && slices.Contains(hook.Agents(), hook.Agent(args[1]))
-}
-
-// runHook returns the hook's exit code. A panic ends the process with exitBlock as well.
-func runHook(app *App, agent string) int {
-	block := func(err error) int {
-		app.Warn(fault.Hint(fmt.Errorf("blocked the call: %w", err), "try again; if it lasts, a person should run: curfew doctor"))
-		return exitBlock
+// runHook returns the hook's exit code. A panic ends the process with hook.ExitBlock as well.
+func runHook(app *App, name string) int {
+	defer hook.Watch(app.Stderr).Stop()
+	agent, err := hook.Find(name)
+	if err == nil {
+		err = hook.Serve(agent, app.Stdin, app.Stdout, app.Sealed(), hookBackend{app})
 	}
-	watchdog := time.AfterFunc(hookPatience, func() { os.Exit(block(errors.New("no verdict in " + hookPatience.String()))) })
-	defer watchdog.Stop()
-	if err := answerHook(app, agent); err != nil {
-		return block(err)
+	if err != nil {
+		app.Warn(fault.Hint(fmt.Errorf("blocked the call: %w", err), "try again; if it lasts, a person should run: curfew doctor"))
+		return hook.ExitBlock
 	}
 	return 0
 }
 
-func answerHook(app *App, name string) error {
-	agent, err := hook.Find(name)
-	if err != nil {
-		return err
-	}
-	call, err := hook.ReadCall(agent, app.Stdin)
-	if err != nil {
-		return fault.Hint(fmt.Errorf("bad input from %s: %w", agent.Title(), err), "a person should check the hook with: curfew doctor")
-	}
+type hookBackend struct{ app *App }
+
+func (hookBackend) Load(dir string) (hook.Own, error) {
 	paths, err := config.Locate()
 	if err != nil {
-		return err
+		return hook.Own{}, err
 	}
-	call.Dir = disk.Resolve(call.Dir)
-	guard, err := hook.NewGuard(paths, call.Dir, app.Sealed())
+	cfg, err := config.Load(paths, dir, "")
+	if err != nil {
+		return hook.Own{}, err
+	}
+	set, err := cfg.RuleSet(paths)
+	return hook.Own{Rules: set, RefuseUnmatched: cfg.Rules.Unmatched == config.UnmatchedRefuse}, err
+}
+
+func (b hookBackend) FoldSpool() error {
+	l, err := b.app.Ledger()
 	if err != nil {
 		return err
 	}
-	answer, more := guard.Decide(call), ""
-	if answer.IsQuestion() {
-		if more, err = askLater(app, call, &answer); err != nil {
-			return err
-		}
-	}
-	// A seal's own state is thrown away with it, so a receipt there would be read by nobody.
-	if !app.Sealed() {
-		if err := ledger.Spool(paths.State, answer.Receipts(call)...); err != nil {
-			return fault.Hint(fmt.Errorf("can't leave a receipt: %w", err), "a person should check that "+paths.State+" is theirs and has room")
-		}
-	}
-	reply, err := agent.Reply(answer.Outcome, answer.Words()+more)
-	if err == nil {
-		_, err = app.Stdout.Write(reply)
-	}
-	return err
+	return l.FoldSpool()
 }
 
-// askLater lets a call through if a person has said yes to it, and otherwise leaves them a card.
-func askLater(app *App, call hook.Call, answer *hook.Answer) (more string, err error) {
-	env, err := app.Env()
+func (b hookBackend) AskLater(call hook.Call, answer *hook.Answer) (more string, err error) {
+	env, err := b.app.Env()
 	if err != nil {
 		return "", err
 	}

@@ -54,10 +54,12 @@ func trashCommand(app *App) *cobra.Command {
 	flags.Lookup("interactive").NoOptDefVal = "always"
 	flags.BoolP("recursive", "r", false, "changes nothing: a folder always moves whole")
 	// The rest of rm's flags have no meaning for a rename.
-	for _, flag := range [][2]string{{"Recursive", "R"}, {"dir", "d"}, {"one-file-system", "x"}, {"preserve-root", ""}, {"no-preserve-root", ""}} {
+	for _, flag := range [][2]string{{"Recursive", "R"}, {"dir", "d"}, {"one-file-system", "x"}, {"no-preserve-root", ""}} {
 		flags.BoolP(flag[0], flag[1], false, "")
 		flags.Lookup(flag[0]).Hidden = true
 	}
+	flags.String("preserve-root", "", "")
+	flags.Lookup("preserve-root").NoOptDefVal, flags.Lookup("preserve-root").Hidden = "root", true
 	return cmd
 }
 

@@ -59,7 +59,7 @@ const (
 	shellTools  = "bash shell powershell monitor run_shell_command exec_command shell_command local_shell"
 	readTools   = "read notebookread view view_image read_file"
 	searchTools = "grep rg grep_search search_file_content read_many_files"
-	writeTools  = "write edit multiedit notebookedit write_file replace create strreplace str_replace str_replace_editor delete"
+	writeTools  = "write edit multiedit notebookedit write_file replace create strreplace str_replace str_replace_editor"
 )
 
 func among(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
@@ -135,11 +135,15 @@ func (c *Call) readInput(raw json.RawMessage) (err error) {
 		}
 		c.Line, err = commandLine(args["command"])
 		return err
+	case tool == "delete" && len(paths) > 0: // Cursor's tool is rm by another name
+		c.Shell = true
+		c.Line, err = Quote(append([]string{"rm", "--"}, paths...))
+		return err
 	case tool == "apply_patch":
 		c.add(rules.Write, patchedFiles(strings.Join(append(args.strings("command input patch"), quoted), "\n")))
 	case among(readTools, tool), tool == "str_replace_editor" && slices.Contains(args.strings("command"), "view"):
 		c.add(rules.Read, paths)
-	case among(writeTools, tool):
+	case among(writeTools, tool), tool == "delete":
 		c.add(rules.Write, paths)
 	case among(searchTools, tool):
 		c.add(rules.Search, append(paths, args.strings("glob include include_pattern")...))

@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"curfew/internal/config"
+	"curfew/internal/config/places"
 	"curfew/internal/disk"
 	"curfew/internal/jsonedit"
-	"curfew/internal/ledger"
+	"curfew/internal/ledger/spool"
 	"curfew/internal/rules"
 )
 
@@ -32,30 +32,30 @@ func (o Outcome) String() string {
 	return [...]string{"refused", "prompted", "left to the agent", "allowed"}[o]
 }
 
-// Guard is what a call is judged by.
-type Guard struct {
+// Own is what the config adds to the built-in rules in one folder.
+type Own struct {
 	Rules *rules.Set
-	Place rules.Place
 	// RefuseUnmatched ends the one exception: that a line which no rule covers is left to an unattended agent.
 	RefuseUnmatched bool
 }
 
-// NewGuard returns the guard for commands that run in dir.
-func NewGuard(paths config.Paths, dir string, sealed bool) (Guard, error) {
-	cfg, err := config.Load(paths, disk.Resolve(dir), "")
-	if err != nil {
-		return Guard{}, err
-	}
-	set, err := cfg.RuleSet(paths)
+// Guard is what a call is judged by.
+type Guard struct {
+	Own
+	Place rules.Place
+}
+
+// NewGuard returns the guard for commands that run in dir, which is a real path.
+func NewGuard(paths places.Paths, dir string, own Own, sealed bool) Guard {
 	binary, _ := os.Executable() // without it, the usual places of the binary are still guarded
 	place := rules.Place{
-		Dir: disk.Resolve(dir), Home: paths.Home, User: os.Getenv("USER"),
+		Dir: dir, Home: paths.Home, User: os.Getenv("USER"),
 		Config: paths.ConfigFile, State: paths.State, Binary: binary, Sealed: sealed,
 	}
 	for _, agent := range Agents() {
 		place.Settings = append(place.Settings, agent.GuardFiles(paths.Home)...)
 	}
-	return Guard{set, place, cfg.Rules.Unmatched == config.UnmatchedRefuse}, err
+	return Guard{own, place}
 }
 
 // Answer is the hook's answer to one call.
@@ -146,14 +146,14 @@ func (a Answer) IsQuestion() bool {
 }
 
 // Receipts returns the record of an answer: one for each family that no rule covers, or else one in all.
-func (a Answer) Receipts(c Call) []ledger.Receipt {
+func (a Answer) Receipts(c Call) []spool.Receipt {
 	subjects := []string{a.Family}
 	if a.OnlyUnmatched() && len(a.Unmatched) > 0 {
 		subjects = a.Unmatched
 	}
-	var all []ledger.Receipt
+	var all []spool.Receipt
 	for _, subject := range subjects {
-		all = append(all, ledger.Receipt{
+		all = append(all, spool.Receipt{
 			Kind: KindReceipt, Subject: subject, Verdict: a.Verdict.String(), Rule: a.Name,
 			Detail: string(c.Agent) + ": " + a.Outcome.String(),
 		})
