@@ -11,7 +11,7 @@ import (
 
 func TestALargeProjectsCopyIsKeptAndMended(t *testing.T) {
 	labengine.Each(t, func(t *testing.T, e *labengine.Engine) {
-		u, others := userWhoKeeps(t, e), len(e.Things(t))
+		u := newUser(t, e)
 		u.Sh(`mkdir a b many; for i in $(seq 600); do echo $i > many/$i; done; echo a > a/same; echo b > b/same; touch -r a/same b/same
 			echo one > edited; echo one > host-edited; echo key > .env; git add many; git commit -qm more; sleep 0.1`)
 		const identity = `stat -c '%i %z' many/600 .git/../old/notes.txt /run/curfew/git/0/objects/*/* | sha256sum; `
@@ -25,13 +25,18 @@ func TestALargeProjectsCopyIsKeptAndMended(t *testing.T) {
 
 		second := sealed(u, identity+`test ! -e .env; test ! -e .git/hooks/post-commit; `+content).OK().Says("no changes")
 		expect(t, "the second run saw", second.Stdout, first.Stdout+u.Sh("export LC_ALL=C; "+content))
-		if kept := e.Things(t); len(kept) != others+2 {
+		if kept := e.Things(t); len(kept) != 2 {
 			t.Errorf("the engine has %v, want one volume for the project and one for its objects", kept)
 		}
 
 		e.Docker(t, append([]string{"volume", "rm"}, e.Things(t)...)...)
 		expect(t, "after a prune", sealed(u, content).OK().Stdout, u.Sh("export LC_ALL=C; "+content))
-		e.Docker(t, append([]string{"volume", "rm"}, e.Things(t)...)...)
+
+		screen := lab.NewScreen(t, u, "curfew purge "+report(u).ID)
+		screen.Await("[y/N]")
+		screen.Type("y")
+		screen.Press("Enter")
+		screen.Await("exit code 0")
 	})
 }
 

@@ -22,18 +22,12 @@ func toolsImage(t *testing.T, e *labengine.Engine) string {
 // must hold no more than it did.
 func newUser(t *testing.T, e *labengine.Engine) *lab.User {
 	t.Helper()
-	u := userWhoKeeps(t, e)
 	before := e.Things(t)
 	t.Cleanup(func() {
 		if left := slices.DeleteFunc(e.Things(t), func(name string) bool { return slices.Contains(before, name) }); len(left) > 0 {
 			t.Errorf("the engine still has %v", left)
 		}
 	})
-	return u
-}
-
-func userWhoKeeps(t *testing.T, e *labengine.Engine) *lab.User {
-	t.Helper()
 	u := lab.NewUser(t)
 	u.Env = append(u.Env, "DOCKER_HOST="+e.Host)
 	u.Config("[seal]\nbackend = \"docker\"\nimage = \"" + toolsImage(t, e) + "\"\n")

@@ -9,6 +9,7 @@ import (
 
 	"curfew/internal/fault"
 	"curfew/internal/ledger"
+	"curfew/internal/run"
 	"curfew/internal/text"
 	"curfew/internal/trash"
 )
@@ -147,6 +148,7 @@ func destroyRun(l *ledger.Ledger, id string) error {
 	if slices.Contains(busy, id) {
 		return errBusy(id)
 	}
+	run.DiscardCopy(l, id)
 	err = trash.Destroy(l.RunDir(id))
 	applied, listErr := l.Changes(ledger.ChangeFilter{Run: id, Standing: true})
 	for _, c := range applied {

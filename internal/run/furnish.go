@@ -11,6 +11,7 @@ import (
 	"curfew/internal/cards"
 	"curfew/internal/gateway/login"
 	"curfew/internal/seal"
+	"curfew/internal/seal/docker"
 	"curfew/internal/workspace"
 )
 
@@ -45,7 +46,7 @@ func (r *running) furnish(ctx context.Context, spec *seal.Spec, gateway *Gateway
 	address := seal.Gateway(BrokerPort)
 	o := agents.Options{
 		Dir: homeDir(r.Ledger, r.scope.ID), From: r.realHome(), Getenv: os.Getenv, Files: <-gitFiles,
-		Trusted: []string{r.project.Root, spec.WorkDir}, Brief: Brief(situation), AnthropicKey: login.Placeholder,
+		Trusted: []string{docker.InsidePath(r.project.Root), docker.InsidePath(spec.WorkDir)}, Brief: Brief(situation), AnthropicKey: login.Placeholder,
 		Broker: agents.Server{Command: seal.BinDir + "/curfew", Args: []string{"mcp"}, Env: map[string]string{broker.AddressVariable: address.String()}},
 	}
 	if r.Kind == KindWake { // It has no project to work on.

@@ -46,6 +46,13 @@ func Recover(ctx context.Context, l *ledger.Ledger, record ledger.Run, progress 
 	return nil
 }
 
+// DiscardCopy removes what a container engine still holds of a run. With no engine to ask, a later run does.
+func DiscardCopy(l *ledger.Ledger, id string) {
+	if backend, err := dockerBackend(l, nil); err == nil {
+		_ = backend.Discard(context.Background(), id)
+	}
+}
+
 // layers lends the workspace's form of layers to the container back end.
 type layers struct{ ledger *ledger.Ledger }
 

@@ -92,12 +92,12 @@ func (b Backend) Start(ctx context.Context, spec seal.Spec) (_ seal.Seal, err er
 	if err := os.MkdirAll(spec.Scratch, 0o700); err != nil {
 		return nil, err
 	}
-	b.sweep(ctx, r.client)
+	b.sweep(ctx, r.client, r.image.ID)
 	if r.slot, err = takeSlot(b.Dir, r.layout.key(b.Endpoint)); err != nil {
 		return nil, err
 	}
 	if err := r.start(ctx, wanted); err != nil {
-		return nil, cmp.Or(ctx.Err(), err)
+		return nil, cmp.Or(ctx.Err(), advise(err))
 	}
 	return r, nil
 }

@@ -3,9 +3,9 @@ package docker
 import (
 	"archive/tar"
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -26,11 +26,15 @@ const (
 	agentID    = 1000
 	hostname   = "curfew"
 	systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+	// Git's index has the host's inodes and owners. If git compared those, its first command would read every file.
+	gitSettingsFile = seal.Dir + "/gitconfig"
+	gitSettings     = "[include]\n\tpath = /etc/gitconfig\n[core]\n\tcheckStat = minimal\n\ttrustctime = false\n"
 )
 
 // environment puts the Spec's variables over the image's, and Curfew's programs first on the PATH.
 func environment(spec *seal.Spec, image engine.Image) []string {
-	all := seal.Spec{Env: slices.Concat(image.Config.Env, spec.Env)}
+	all := seal.Spec{Env: slices.Concat([]string{"GIT_CONFIG_SYSTEM=" + gitSettingsFile}, image.Config.Env, spec.Env)}
 	all.Env = append(all.Env, "PATH="+seal.BinDir+":"+cmp.Or(all.Getenv("PATH"), systemPath))
 	if spec.Getenv("HOME") == spec.Home {
 		all.Env = append(all.Env, "HOME="+InsidePath(spec.Home))
@@ -41,32 +45,21 @@ func environment(spec *seal.Spec, image engine.Image) []string {
 // furnish adds what any image may lack: the user, the resolver, the trust, Curfew's files and the home. It also gives
 // the volumes to the user, which nothing in the container has the privilege to do.
 func (r *running) furnish(a *archive, env []string) {
-	inside := seal.Spec{Env: env}
-	user, home := cmp.Or(inside.Getenv("USER"), "agent"), r.layout.home
-	system := map[string]string{
-		"/etc/passwd": fmt.Sprintf("%s:x:%d:%[2]d::%s:%s\nroot:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/nonexistent:/bin/false\n",
-			user, agentID, home, cmp.Or(inside.Getenv("SHELL"), "/bin/sh")),
-		"/etc/group":         fmt.Sprintf("%s:x:%d:\nroot:x:0:\nnogroup:x:65534:\n", user, agentID),
-		"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\nservices: files\nprotocols: files\n",
-		// Agents run commands in login shells, where /etc/profile would drop the tools from the PATH.
-		"/etc/profile.d/zz-curfew.sh": "export PATH='" + strings.ReplaceAll(inside.Getenv("PATH"), "'", `'\''`) + "'\n",
+	home := r.layout.home
+	system := (&seal.Spec{Env: env, Home: home, Files: r.spec.Files}).EtcFiles(agentID, agentID, seal.TrustBundles())
+	if !r.client.Podman { // Docker writes it, and Podman doesn't for a container with no network.
+		delete(system, seal.ResolverFile)
 	}
-	if r.client.Podman { // It takes no resolver for a container with no network.
-		system["/etc/resolv.conf"] = "nameserver " + seal.GatewayIP + "\n"
+	system[gitSettingsFile] = []byte(gitSettings)
+	for _, name := range slices.Sorted(maps.Keys(system)) {
+		a.file(name, system[name], 0o644)
 	}
 	for _, file := range r.spec.Files {
 		mode := int64(0o444)
 		if file.Executable {
 			mode = 0o555
 		}
-		if a.file(seal.Dir+"/"+file.Name, file.Data, mode); file.Name == seal.TrustFile {
-			for _, bundle := range []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"} {
-				system[bundle] = string(file.Data)
-			}
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(system)) {
-		a.file(name, []byte(system[name]), 0o644)
+		a.file(seal.Dir+"/"+file.Name, file.Data, mode)
 	}
 	a.link(seal.BinDir+"/curfew", helperPath)
 	a.add(tar.Header{Name: "/tmp", Typeflag: tar.TypeDir, Mode: 0o1777}, nil)
@@ -124,7 +117,7 @@ func (a *archive) add(header tar.Header, content io.Reader) {
 }
 
 func (a *archive) file(name string, data []byte, mode int64) {
-	a.add(tar.Header{Name: name, Size: int64(len(data)), Mode: mode}, strings.NewReader(string(data)))
+	a.add(tar.Header{Name: name, Size: int64(len(data)), Mode: mode}, bytes.NewReader(data))
 }
 
 func (a *archive) link(name, target string) {

@@ -5,10 +5,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 
 	"github.com/gofrs/flock"
@@ -107,4 +109,15 @@ func (b Backend) fillHelper(ctx context.Context, client *engine.Client, name, im
 		})
 	}
 	return filled, cmp.Or(err, client.Remove(ctx, name))
+}
+
+// advise adds the next step to a failure to start.
+func advise(err error) error {
+	if _, ok := errors.AsType[*seal.CommandError](err); ok {
+		return err
+	}
+	if build, ok := debug.ReadBuildInfo(); ok && runtime.GOOS == "linux" && slices.Contains(build.Settings, debug.BuildSetting{Key: "CGO_ENABLED", Value: "1"}) {
+		return fault.Hint(err, "this curfew needs a C library, which the image may lack; use a release, or build it with CGO_ENABLED=0")
+	}
+	return fault.Hint(err, "check that the engine can run this image, and that its disk has room")
 }

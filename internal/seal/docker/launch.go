@@ -91,7 +91,7 @@ func (b Backend) launch(ctx context.Context, client *engine.Client, s *slot, wha
 
 func start(ctx context.Context, client *engine.Client, s *slot, helper string, what launch) (*line, error) {
 	container := walls(client, what.image, what.plan.Limits)
-	container.Labels = map[string]string{runLabel: s.Work.Run}
+	container.Labels = map[string]string{runLabel: s.Run}
 	container.HostConfig.Binds = []string{helper + ":" + helperDir + ":ro"}
 	for _, inside := range s.Volumes {
 		container.HostConfig.AddVolume(s.volume(inside), inside)

@@ -24,7 +24,7 @@ const lockPoll = 20 * time.Millisecond
 // removes what that run left. It asks the run's own engine, and does nothing for any other run.
 func (b Backend) Recover(ctx context.Context, run string) error {
 	for _, s := range usedSlots(b.Dir) {
-		for ; s.Work != nil && s.Work.Run == run; s.read() {
+		for ; s.Work != nil && s.Run == run; s.read() {
 			if taken, err := s.try(); err != nil || ctx.Err() != nil {
 				return cmp.Or(err, ctx.Err(), s.lock.Close())
 			} else if taken {
@@ -33,6 +33,26 @@ func (b Backend) Recover(ctx context.Context, run string) error {
 			}
 			time.Sleep(lockPoll)
 		}
+	}
+	return nil
+}
+
+// Discard removes the volumes that still hold files of a run which has ended.
+func (b Backend) Discard(ctx context.Context, run string) error {
+	for _, s := range usedSlots(b.Dir) {
+		if s.Run != run {
+			continue
+		}
+		defer s.lock.Close()
+		if taken, err := s.try(); !taken || s.Run != run {
+			return err // Another run has taken them over.
+		}
+		client, err := engine.Connect(ctx, s.Endpoint)
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		return vacate(ctx, client, s, false)
 	}
 	return nil
 }
@@ -52,7 +72,7 @@ func (b Backend) recoverFrom(ctx context.Context, s *slot) error {
 // settle finishes what the run that had a slot could not.
 func (b Backend) settle(ctx context.Context, client *engine.Client, s *slot) error {
 	x := s.index()
-	if s.Work != nil && x.Run == s.Work.Run && b.Layers.Reopen(s.Work.Run) {
+	if s.Work != nil && x.Run == s.Run && b.Layers.Reopen(s.Run) {
 		if err := cmp.Or(b.collect(ctx, client, s, x.Entries), seal.RemoveScratch(s.Work.Scratch)); err != nil {
 			return err
 		}
@@ -124,7 +144,7 @@ func vacate(ctx context.Context, client *engine.Client, s *slot, keep bool) erro
 
 // sweep settles what dead runs left in an engine, and drops the copies that are too many or too old. What fails
 // here is tried again by the next run.
-func (b Backend) sweep(ctx context.Context, client *engine.Client) {
+func (b Backend) sweep(ctx context.Context, client *engine.Client, image string) {
 	kept, alike := 0, map[string]int{}
 	for _, s := range usedSlots(b.Dir) {
 		if s.Endpoint.Host != client.Host {
@@ -140,6 +160,9 @@ func (b Backend) sweep(ctx context.Context, client *engine.Client) {
 		if taken, _ := s.try(); taken && s.Used.Equal(seen) && s.Kept {
 			_ = vacate(ctx, client, s, false)
 		} else if taken && s.Used.Equal(seen) {
+			if s.Work != nil {
+				s.Work.Image = image // Any will do, and the run's own may have been removed.
+			}
 			_ = b.settle(ctx, client, s)
 		}
 		s.lock.Close()

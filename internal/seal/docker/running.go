@@ -61,7 +61,7 @@ func (r *running) start(ctx context.Context, want *listing) (err error) {
 	plan := r.plan()
 	what := launch{image: r.image.ID, plan: plan, furnish: func(a *archive) { r.furnish(a, plan.Env) }}
 	if r.line, err = r.launch(ctx, r.client, r.slot, what, r.status); err != nil {
-		return fault.Hint(err, "`curfew doctor --backend docker` examines the engine")
+		return err
 	}
 	defer context.AfterFunc(ctx, func() {
 		want.stop()
@@ -98,8 +98,8 @@ func (r *running) claim(ctx context.Context) (index, error) {
 			}
 		}
 	}
-	s.Endpoint, s.Volumes, s.Kept = r.Endpoint, r.layout.volumes, false
-	s.Work = &work{Run: r.spec.ID, Image: r.image.ID, Scratch: r.spec.Scratch, Uppers: r.layout.uppers(), Disk: r.spec.Limits.Disk}
+	s.Run, s.Endpoint, s.Volumes, s.Kept = r.spec.ID, r.Endpoint, r.layout.volumes, false
+	s.Work = &work{Image: r.image.ID, Scratch: r.spec.Scratch, Uppers: r.layout.uppers(), Disk: r.spec.Limits.Disk}
 	if err := s.save(); err != nil {
 		return index{}, err
 	}

@@ -38,7 +38,9 @@ type record struct {
 	Endpoint  engine.Endpoint
 	// Volumes are the paths at which the volumes appear.
 	Volumes []string
-	Used    time.Time
+	// Run is the last run that had the volumes.
+	Run  string
+	Used time.Time
 	// Kept says that no container is left, and that the volumes are there for the next run.
 	Kept bool
 	// Work is set while the volumes may hold work that the host lacks.
@@ -47,9 +49,9 @@ type record struct {
 
 // work is what it takes to get a run's changes out of its volumes.
 type work struct {
-	Run, Image, Scratch string
-	Uppers              map[string]string
-	Disk                int64
+	Image, Scratch string
+	Uppers         map[string]string
+	Disk           int64
 }
 
 func newSlot(dir string, number int) *slot {

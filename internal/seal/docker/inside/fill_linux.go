@@ -29,7 +29,8 @@ func (c *workingCopy) fill() error {
 		}
 		c.mounted = append(c.mounted, info)
 	}
-	if err := c.carrier.SendAll(c.survey(c.Volumes, false).changes); err != nil {
+	left := c.survey(c.Volumes, false)
+	if err := cmp.Or(left.err, c.carrier.SendAll(left.changes)); err != nil {
 		return err
 	}
 	f := &filler{workingCopy: c, modes: map[string]fs.FileMode{}}

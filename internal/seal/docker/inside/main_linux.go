@@ -1,6 +1,7 @@
 package inside
 
 import (
+	"bufio"
 	"encoding/gob"
 	"encoding/json"
 	"errors"
@@ -73,18 +74,21 @@ func harden() error {
 }
 
 // A lifeline is the container's stdin and stdout.
-type lifeline struct{ heard atomic.Bool }
+type lifeline struct {
+	in    *bufio.Reader
+	heard atomic.Bool
+}
 
 func newLifeline() *lifeline {
 	for fd := range uintptr(2) {
 		_, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, pipeSize) // Only speed depends on it.
 	}
-	return &lifeline{}
+	return &lifeline{in: bufio.NewReaderSize(os.Stdin, pipeSize/4)}
 }
 
 func (l *lifeline) Read(p []byte) (int, error) {
 	defer l.heard.Store(true)
-	return os.Stdin.Read(p)
+	return l.in.Read(p)
 }
 
 func (*lifeline) Write(p []byte) (int, error) { return os.Stdout.Write(p) }

@@ -1,6 +1,7 @@
 package inside
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -45,7 +46,7 @@ func (c *workingCopy) inPlace() error {
 // sendChanges sends what a survey found, as one batch.
 func (c *workingCopy) sendChanges(s *survey) error {
 	if len(s.changes) == 0 {
-		return nil
+		return s.err
 	}
 	var mapped map[int64]bool
 	if s.live {
@@ -61,7 +62,7 @@ func (c *workingCopy) sendChanges(s *survey) error {
 			known.Changed = 0 // The next survey finds it changed.
 		}
 	}
-	return c.carrier.End()
+	return cmp.Or(c.carrier.End(), s.err)
 }
 
 // send sends one change, unless the file has changed again or has to wait.

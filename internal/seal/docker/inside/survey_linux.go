@@ -2,6 +2,7 @@ package inside
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -42,6 +43,8 @@ type survey struct {
 	// used is what the command's files hold. Blind says that some couldn't be seen, and over that the bound is passed.
 	used        int64
 	blind, over bool
+	// err is why a folder that is there, and open, could not be read.
+	err error
 }
 
 func newWorkingCopy(plan *wire.Plan, carrier *wire.Carrier) *workingCopy {
@@ -111,7 +114,11 @@ func (c *workingCopy) survey(roots []string, live bool) *survey {
 func (c *workingCopy) walk(s *survey, dir string) {
 	found, err := readFolder(dir, !s.live)
 	if err != nil {
-		s.blind = s.blind || errors.Is(err, fs.ErrPermission)
+		if errors.Is(err, fs.ErrPermission) {
+			s.blind = true
+		} else if !s.live {
+			s.err = fmt.Errorf("read %s: %w", dir, err)
+		}
 		return
 	}
 	known := c.entries(dir)
