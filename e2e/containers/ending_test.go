@@ -86,7 +86,7 @@ func TestAfterTheEngineDiesTheWorkIsApplied(t *testing.T) {
 func TestBoundsEndAContainer(t *testing.T) {
 	e := labengine.Shared(t, "docker")
 	u := newUser(t, e)
-	sealed(u, `trap '' TERM; `+unfinished("slow"), "--timeout", "10s").Exits(124).Says("timeout")
+	sealed(u, `trap '' TERM; `+unfinished("slow"), "--timeout", "3s").Exits(124).Says("timeout")
 	u.Config("[seal]\nbackend = \"docker\"\nimage = \"" + labengine.Busybox + "\"\n[bounds]\ndisk = \"8MiB\"\n")
 	sealed(u, `head -c 20000000 /dev/zero > /tmp/filler; `+unfinished("greedy")).Exits(124).Says("disk")
 	appliesUnfinished(t, u)

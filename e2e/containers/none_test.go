@@ -24,7 +24,7 @@ func TestAnUnsealedRunHasItsBoundsAndReceiptsAndSaysSo(t *testing.T) {
 	if r := report(u); r.Sealed || r.Model.Turns != 2 || len(model.Turns()) != 2 || u.Read("made") != "direct\n" {
 		t.Errorf("%d turns reached the model, and the report is %+v", len(model.Turns()), r)
 	}
-	u.Curfew("report").OK().Says("not sealed", "files.example.test", "other.example.test", "costly")
+	u.Curfew("report").OK().Says("not sealed", "files.example.test", "other.example.test", "(models)")
 	u.Curfew("apply").Exits(1).Says("not sealed")
 	u.Curfew("runs").OK().Says("unsealed")
 }

@@ -80,7 +80,8 @@ func newFixture(t *testing.T) *sealtest.Fixture {
 }
 
 func TestTheCommandCanNotEndOrReadTheHelper(t *testing.T) {
-	newFixture(t).Sh(`for signal in $(seq 64); do kill -$signal 1; done; ! cat /proc/1/environ; ! cat /proc/1/fd/0; ! touch /run/curfew/self/x; echo alive`, "alive\n")
+	newFixture(t).Sh(`for signal in $(seq 64); do kill -$signal 1; done
+		cat /proc/1/environ || ls /proc/1/fd || touch /run/curfew/self/x || echo alive`, "alive\n")
 }
 
 func TestWorkIsKeptWhenTheHelperIsKilled(t *testing.T) {
@@ -95,6 +96,27 @@ func TestWorkIsKeptWhenTheHelperIsKilled(t *testing.T) {
 		t.Error("the large file isn't whole")
 	}
 	lab.Must(t, sealed.Close())
+}
+
+func TestFilesOutOfSightCountAgainstTheDiskBound(t *testing.T) {
+	for name, hide := range map[string]string{"deleted": "exec >file; rm file", "in a closed folder": "mkdir dir; exec >dir/file; chmod 0 dir"} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.Spec.Limits.Disk = 8 << 20
+			// It goes on writing, as others may be freeing room on the same disk.
+			f.Ends(f.Start("sh", "-ec", hide+"; for i in $(seq 50); do head -c 20000000 /dev/zero; sleep 1; done"), seal.Exit{Code: 137, Bound: seal.BoundDisk})
+		})
+	}
+}
+
+func TestWorkIsKeptWhenAFolderAboveTheProjectIsMoved(t *testing.T) {
+	f := newFixture(t)
+	f.Spec.WorkDir = f.Spec.Home + "/code/shop"
+	f.Spec.Overlays[0].Path = f.Spec.WorkDir
+	if _, err := f.Start("sh", "-ec", "mv ~/code ~/moved; echo late > late").Wait(); err == nil || !strings.Contains(err.Error(), "was moved") {
+		t.Errorf("got %v", err)
+	}
+	f.Holds(f.Upper+"/late", "late\n")
 }
 
 func TestAHalfCopiedHelperIsCopiedAgain(t *testing.T) {

@@ -45,7 +45,7 @@ func (c *workingCopy) fill() error {
 			known.written = false
 		}
 	}
-	c.took, c.free = listed, freeBytes(c.WorkDir)
+	c.took, c.free = listed, freeBytes()
 	if err := c.carrier.SendAll(f.written); err != nil {
 		return err
 	}

@@ -105,7 +105,7 @@ func (c *workingCopy) survey(roots []string, live bool) *survey {
 		s.used += unlinkedBytes()
 	}
 	if limit := c.Limits.Disk; limit > 0 {
-		s.over = s.used > limit || s.blind && c.free-freeBytes(c.WorkDir) > limit
+		s.over = s.used > limit || s.blind && c.free-freeBytes() > limit
 	}
 	c.took = time.Since(began)
 	return s
@@ -114,9 +114,8 @@ func (c *workingCopy) survey(roots []string, live bool) *survey {
 func (c *workingCopy) walk(s *survey, dir string) {
 	found, err := readFolder(dir, !s.live)
 	if err != nil {
-		if errors.Is(err, fs.ErrPermission) {
-			s.blind = true
-		} else if !s.live {
+		s.blind = s.blind || !errors.Is(err, fs.ErrNotExist)
+		if !s.live && !errors.Is(err, fs.ErrPermission) {
 			s.err = fmt.Errorf("read %s: %w", dir, err)
 		}
 		return
@@ -184,8 +183,9 @@ func readFolder(dir string, unlock bool) ([]wire.Entry, error) {
 	return found, err
 }
 
-func freeBytes(dir string) int64 {
+// freeBytes is the room on the engine's disk.
+func freeBytes() int64 {
 	var stat unix.Statfs_t
-	_ = unix.Statfs(dir, &stat) // A disk that can't be asked counts as full.
+	_ = unix.Statfs("/", &stat) // A disk that can't be asked counts as full.
 	return int64(stat.Bfree) * stat.Bsize
 }
