@@ -66,7 +66,7 @@ func fingerprint(entity *message.Entity, raw []byte) string {
 		sum.Write(header)
 	} else {
 		for _, key := range []string{"Message-Id", "Date", "From", "Subject"} {
-			io.WriteString(sum, entity.Header.Get(key)+"\n")
+			sum.Write([]byte(entity.Header.Get(key) + "\n"))
 		}
 	}
 	return hex.EncodeToString(sum.Sum(nil)[:12])

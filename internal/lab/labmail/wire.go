@@ -3,6 +3,7 @@ package labmail
 import (
 	"bufio"
 	"crypto/tls"
+	"fmt"
 	"io"
 	"net"
 	"slices"
@@ -108,15 +109,15 @@ func (w *Wire) relay(client net.Conn, addr string) {
 			return
 		case CutAfter:
 			swallow <- tag + " "
-			io.WriteString(server, lines.Text()+"\r\n")
+			fmt.Fprint(server, lines.Text()+"\r\n")
 			<-answered
 			return
 		case Refuse:
-			io.WriteString(client, tag+" NO [OVERQUOTA] Quota exceeded\r\n")
+			fmt.Fprint(client, tag+" NO [OVERQUOTA] Quota exceeded\r\n")
 		case Pretend:
-			io.WriteString(client, tag+" OK Done\r\n")
+			fmt.Fprint(client, tag+" OK Done\r\n")
 		case Pass:
-			io.WriteString(server, lines.Text()+"\r\n")
+			fmt.Fprint(server, lines.Text()+"\r\n")
 		}
 	}
 }
@@ -134,7 +135,7 @@ func relayAnswers(client io.Writer, server io.Reader, swallow <-chan string) {
 			return
 		}
 		if tag == "" {
-			io.WriteString(client, line)
+			fmt.Fprint(client, line)
 		}
 	}
 }
