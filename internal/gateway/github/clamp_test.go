@@ -266,6 +266,20 @@ func TestRenderedTextIsNotAskedFor(t *testing.T) {
 	}
 }
 
+func TestAFolderAskedForRawLosesItsTokens(t *testing.T) {
+	g := newRig(t, nil)
+	const manifest = `{ "private": true, "download_url": "https://example.net/?v=1" }`
+	g.hub.Commit(labgithub.Shop, "main", "main", map[string]string{"src/package.json": manifest})
+	folder := g.do(http.MethodGet, "/repos/acme/shop/contents/src", "", "Accept", "application/vnd.github.raw+json")
+	file := g.do(http.MethodGet, "/repos/acme/shop/contents/src/package.json", "", "Accept", "application/vnd.github.raw+json")
+	if listing := folder.Body.String(); strings.Contains(listing, labgithub.CloneToken) || !strings.Contains(listing, "download_url") {
+		t.Errorf("the folder is %s", listing)
+	}
+	if file.Body.String() != manifest {
+		t.Errorf("the file is %s", file.Body)
+	}
+}
+
 func TestNoToken(t *testing.T) {
 	g := newRig(t, func(o *Options) {
 		o.Repos, o.Token = []string{labgithub.Public, labgithub.Shop}, func(context.Context) (string, error) { return "", nil }

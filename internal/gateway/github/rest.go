@@ -100,7 +100,7 @@ func (c *Clamp) serveRepo(w http.ResponseWriter, r *http.Request, mine *repo, ba
 	case isDownload:
 		return c.serveDownload(w, r, k)
 	case rest.matchesAny(repoFiles) && strings.Contains(plainMedia(r.Header).Get("Accept"), ".raw"):
-		return c.relay(w, r, k)
+		return c.serveRaw(w, r, k)
 	}
 	return c.held(w, r, func(r *http.Request) (*answer, error) { return c.readREST(r, k) })
 }
@@ -135,6 +135,26 @@ func (c *Clamp) serveDownload(w http.ResponseWriter, r *http.Request, k call) er
 		stream(w, reply)
 	}
 	return err
+}
+
+// serveRaw streams a file as it is. For a folder GitHub ignores that wish and sends its usual JSON, tokens and all.
+func (c *Clamp) serveRaw(w http.ResponseWriter, r *http.Request, k call) error {
+	k.from = r.Header
+	markRead(r, k.token)
+	reply, err := c.send(r.Context(), k)
+	if err != nil {
+		return err
+	}
+	defer reply.Body.Close()
+	if !strings.HasPrefix(reply.Header.Get("Content-Type"), "application/json") {
+		stream(w, reply)
+		return nil
+	}
+	return c.held(w, r, func(*http.Request) (*answer, error) {
+		whole, err := readWhole(reply, maxAPIReply)
+		c.filterREST(whole)
+		return whole, err
+	})
 }
 
 // readREST makes a read with the token, and takes out of the reply what the agent may not see.

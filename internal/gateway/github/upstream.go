@@ -120,6 +120,10 @@ func (c *Clamp) fetch(ctx context.Context, k call, limit int64) (*answer, error)
 		return nil, err
 	}
 	defer reply.Body.Close()
+	return readWhole(reply, limit)
+}
+
+func readWhole(reply *http.Response, limit int64) (*answer, error) {
 	body, err := io.ReadAll(io.LimitReader(reply.Body, limit+1))
 	if err == nil && int64(len(body)) > limit {
 		err = fmt.Errorf("GitHub's reply is larger than %d bytes: ask for less at a time", limit)

@@ -128,7 +128,8 @@ func (s *Server) getFile(w http.ResponseWriter, r *http.Request, in *repo) any {
 		reply(w, http.StatusNotFound, object{"message": "Not Found"})
 		return nil
 	}
-	if r.Host != "api.github.com" || strings.Contains(r.Header.Get("Accept"), ".raw") {
+	isFolder := strings.HasPrefix(string(content), "tree main:")
+	if r.Host != "api.github.com" || strings.Contains(r.Header.Get("Accept"), ".raw") && !isFolder {
 		_, _ = w.Write(content)
 		return nil
 	}
