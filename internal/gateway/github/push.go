@@ -199,7 +199,7 @@ func (c *Clamp) sendPush(ctx context.Context, p *checkedPush) (*answer, []push.C
 	for _, command := range p.request.Commands {
 		if slices.Contains(accepted, command) {
 			c.finish(p.event(command))
-		} else {
+		} else if reply.status < http.StatusInternalServerError { // after a server's error the ref may have moved
 			c.fail(p.event(command))
 		}
 	}

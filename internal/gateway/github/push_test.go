@@ -129,6 +129,24 @@ func TestForgedPushes(t *testing.T) {
 	}
 }
 
+func TestAPushThatEndsInAServerErrorIsNotCalledTurnedDown(t *testing.T) {
+	f := newForger(t)
+	good := f.commit("feature^{tree}")
+	for status, want := range map[int]Stage{http.StatusBadGateway: Sending, http.StatusForbidden: Failed} {
+		f.hub.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+			isPush := strings.HasSuffix(r.URL.Path, receivePack)
+			if isPush {
+				w.WriteHeader(status)
+			}
+			return isPush
+		})
+		f.push(f.pack(good), create(good, "agent/new"))
+		if last := f.events[len(f.events)-1]; last.Action != CreateBranch || last.Stage != want {
+			t.Errorf("after %d the last receipt is %+v", status, last)
+		}
+	}
+}
+
 func TestABranchThatGitHubTurnedDownIsNotTheRuns(t *testing.T) {
 	f := newForger(t)
 	good := f.commit("feature^{tree}")
