@@ -71,7 +71,8 @@ func TestCalloutsNeedAYes(t *testing.T) {
 
 func TestApplyAsksAtATerminal(t *testing.T) {
 	d := newDev(t)
-	d.agent(`echo x >.envrc`)
+	d.agent(`printf 'read me\n\0' >.envrc`)
+	d.Curfew("diff").OK().Says("+read me")
 	d.Sh(`echo n | script -qec 'curfew apply' /dev/null || true`)
 	d.same("applied after a no", false, d.Has(".envrc"))
 	d.Sh(`echo y | script -qec 'curfew apply' /dev/null`)

@@ -54,7 +54,7 @@ func (w *Workspace) Patches(ctx context.Context, o PatchOptions, show func(Patch
 				rel, _ := below(w.Dir, kept)
 				before = content(r.Old, w.Dir, rel)
 			}
-			p.Text = render(p.Path, r.Old, r.New, before, content(r.New, w.part(upperDir, r.Tree), r.Rel))
+			p.Text = render(p.Path, r, before, content(r.New, w.part(upperDir, r.Tree), r.Rel))
 		}
 		if err := show(p); err != nil {
 			return err
@@ -89,7 +89,8 @@ func gitMode(v version) string {
 	return ""
 }
 
-func render(name string, old, now version, before, after []byte) string {
+func render(name string, r *record, before, after []byte) string {
+	old, now := r.Old, r.New
 	name = strings.TrimPrefix(text.Line(name), "/")
 	from, to := "a/"+name, "b/"+name
 	header := "diff --git " + from + " " + to + "\n"
@@ -107,7 +108,7 @@ func render(name string, old, now version, before, after []byte) string {
 		return header
 	case max(old.Size, now.Size) > maxDiffSize:
 		return header + "Large files " + sizes
-	case bytes.IndexByte(before, 0) >= 0 || bytes.IndexByte(after, 0) >= 0:
+	case r.Callout == "" && (bytes.IndexByte(before, 0) >= 0 || bytes.IndexByte(after, 0) >= 0): // a shell reads past a zero byte
 		return header + "Binary files " + sizes
 	}
 	return header + udiff.Unified(from, to, string(before), string(after))
