@@ -151,7 +151,7 @@ func (d dev) files(dir string, exact bool) map[string]string {
 // gitState is all that a person would see of a repository, with commits named by their content.
 func (d dev) gitState() string {
 	d.t.Helper()
-	return d.Sh(`test -e .git || exit 0
+	return d.Sh(`test -e .git || exit 0; export GIT_OPTIONAL_LOCKS=0 # looking must need no disk space
 		git fsck --no-dangling --no-progress 2>&1 | grep -v ^notice || true
 		git symbolic-ref -q HEAD || echo detached
 		git for-each-ref --format='%(refname) %(tree) %(subject)' refs/heads refs/tags

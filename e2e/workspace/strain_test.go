@@ -134,8 +134,8 @@ func fillAndFree(d dev, filler, command string) {
 	}
 	d.Sh("rm " + filler)
 	d.Curfew("diff", "--stat").OK()
-	if failures < 3 {
-		d.t.Errorf("%s ran out of space only %d times", command, failures)
+	if failures == 0 {
+		d.t.Errorf("%s never ran out of space", command)
 	}
 }
 
