@@ -74,11 +74,14 @@ func (g *Gate) examine(c *call, r *http.Request) *egress.Refusal {
 	if err != nil {
 		return unreadable(err)
 	}
-	if edited := g.adapt(c, r, doc); edited != nil {
-		if doc, err = parse(edited); err != nil {
-			return unreadable(err)
+	// What an edit returns is checked like any other body.
+	for _, edit := range []func(*call, *http.Request, *value) []byte{g.dropCodexTools, g.askForUsage} {
+		if edited := edit(c, r, doc); edited != nil {
+			if doc, err = parse(edited); err != nil {
+				return unreadable(err)
+			}
+			c.body = edited
 		}
-		c.body = edited
 	}
 	rules := inspector{api: c.API, models: g.options.Models, tools: g.options.Tools}
 	if c.model == "" {
@@ -93,33 +96,37 @@ func (g *Gate) examine(c *call, r *http.Request) *egress.Refusal {
 	return rules.request(doc)
 }
 
-// adapt returns the body with the changes that the gate makes, or nil if it makes none.
-// What it returns is checked like any other body.
-func (g *Gate) adapt(c *call, r *http.Request, doc *value) []byte {
-	// Codex offers its provider's web search in every request, so a refusal would stop
-	// it altogether. It works as well without.
-	if tools := doc.get("tools"); tools.kind == '[' && strings.HasPrefix(r.Header.Get("Originator"), "codex") {
-		rules := inspector{api: c.API, tools: g.options.Tools}
-		kept := slices.DeleteFunc(slices.Clone(tools.members), func(tool *value) bool {
-			return slices.Contains([]string{"web_search", "image_generation"}, tool.get("type").text) && rules.tool(tool) != nil
-		})
-		if len(kept) < len(tools.members) {
-			var list []string
-			for _, tool := range kept {
-				list = append(list, string(c.body[tool.start:tool.end]))
-			}
-			return splice(c.body, tools.start, tools.end, "["+strings.Join(list, ",")+"]")
+// dropCodexTools returns the body without the provider's tools that Codex offers in every
+// request, or nil if it has none. A refusal would stop Codex, and it works as well without.
+func (g *Gate) dropCodexTools(c *call, r *http.Request, doc *value) []byte {
+	tools := doc.get("tools")
+	if tools.kind != '[' || !strings.HasPrefix(r.Header.Get("Originator"), "codex") {
+		return nil
+	}
+	rules := inspector{api: c.API, tools: g.options.Tools}
+	var kept []string
+	for _, tool := range tools.members {
+		if !oneOf(tool.get("type").text, "web_search", "image_generation") || rules.tool(tool) == nil {
+			kept = append(kept, string(c.body[tool.start:tool.end]))
 		}
 	}
-	// A streamed chat completion states its usage only when asked to.
-	if g.options.MaxTokens > 0 && strings.HasSuffix(c.path, "completions") && doc.get("stream").text == "true" {
-		const ask = `{"include_usage":true}`
-		if options := doc.get("streamoptions"); options.kind != 0 {
-			return splice(c.body, options.start, options.end, ask)
-		}
-		return splice(c.body, doc.end-1, doc.end-1, `,"stream_options":`+ask)
+	if len(kept) == len(tools.members) {
+		return nil
 	}
-	return nil
+	return splice(c.body, tools.start, tools.end, "["+strings.Join(kept, ",")+"]")
+}
+
+// askForUsage returns the body of a streamed chat completion, which states its usage only
+// when asked to, or nil for any other.
+func (g *Gate) askForUsage(c *call, _ *http.Request, doc *value) []byte {
+	if g.options.MaxTokens == 0 || !strings.HasSuffix(c.path, "completions") || doc.get("stream").text != "true" {
+		return nil
+	}
+	const ask = `{"include_usage":true}`
+	if options := doc.get("streamoptions"); options.kind != 0 {
+		return splice(c.body, options.start, options.end, ask)
+	}
+	return splice(c.body, doc.end-1, doc.end-1, `,"stream_options":`+ask)
 }
 
 func splice(body []byte, from, to int, with string) []byte {

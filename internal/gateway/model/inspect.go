@@ -94,7 +94,9 @@ func (in inspector) data(parent, parentType, name string) bool {
 	case "action":
 		return parentType == "web_search_call"
 	case "url": // where an earlier search found something
-		return oneOf(parentType, "url_citation", "web_search_result", "web_search_result_location", "web_fetch_result")
+		// The place counts too: a lenient server ignores a "type" that is added to a picture's URL.
+		return oneOf(parent+" "+parentType, "annotations url_citation",
+			"citations web_search_result_location", "content web_search_result", "content web_fetch_result")
 	}
 	return false
 }

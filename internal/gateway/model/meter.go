@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"sync"
@@ -16,15 +17,17 @@ type Usage struct {
 type estimate struct{ input, output int64 }
 
 func estimateOf(doc *value, size int) estimate {
-	e := estimate{input: int64(size / bytesPerToken), output: defaultOutput}
+	e := estimate{input: int64(size / bytesPerToken)}
+	// Which of these the server obeys is not known, so the largest counts.
 	for _, limit := range []*value{
 		doc.get("maxtokens"), doc.get("maxoutputtokens"), doc.get("maxcompletiontokens"),
 		doc.get("generationconfig").get("maxoutputtokens"), doc.get("request").get("generationconfig").get("maxoutputtokens"),
 	} {
-		if n, err := strconv.ParseInt(limit.text, 10, 32); err == nil && n > 0 {
-			e.output = n
+		if n, err := strconv.ParseInt(limit.text, 10, 32); err == nil {
+			e.output = max(e.output, n)
 		}
 	}
+	e.output = cmp.Or(e.output, defaultOutput)
 	if replies, err := strconv.ParseUint(doc.get("n").text, 10, 8); err == nil && replies > 1 {
 		e.output *= int64(replies)
 	}

@@ -118,3 +118,25 @@ func TestOnlyTheProvidersOwnCountCounts(t *testing.T) {
 		t.Errorf("cached tokens came to %d", turn.input)
 	}
 }
+
+func TestAStreamThatIsCutOffIsChargedItsLongestReply(t *testing.T) {
+	const request = `{"max_tokens":9000,"max_completion_tokens":1}`
+	doc, err := parse([]byte(request))
+	lab.Must(t, err)
+	const start, end = `data: {"message":{"usage":{"input_tokens":100}}}` + "\n", `data: {"usage":{"output_tokens":5}}` + "\n"
+	for reply, want := range map[string]int64{start: 9100, start + end: 105} {
+		turn := tab{estimate: estimateOf(doc, len(request))}
+		turn.see([]byte(reply))
+		if _, _, charge := turn.close(); charge != want {
+			t.Errorf("%q was charged %d, want %d", reply, charge, want)
+		}
+	}
+}
+
+func TestLosingAToolDoesNotSpareAStreamItsUsage(t *testing.T) {
+	r := newRig(func(o *Options) { o.MaxTokens = 1e6 })
+	got := r.post("https://api.openai.com/v1/chat/completions", `{"model":"good-1","stream":true,"tools":[{"type":"web_search"}]}`, "Originator: codex")
+	if got != "pass" || r.meter.charged != perTurn {
+		t.Errorf("%s, with %d charged", got, r.meter.charged)
+	}
+}

@@ -147,16 +147,17 @@ func (t *tab) add(c counts) {
 }
 
 // close returns what was reported, and what to count against the cap. An agent that
-// hangs up before the report must not get the turn for nothing.
+// hangs up before the report pays for the longest reply that it asked for, since a stream
+// need not show the reasoning that has been paid for by then.
 func (t *tab) close() (input, output, charge int64) {
 	t.flush()
 	switch reported := t.input + t.output; {
 	case t.final || t.free || t.ended && reported > 0:
 		charge = reported
-	case t.streamed || t.ended:
+	case t.ended:
 		charge = max(t.input, t.estimate.input) + max(t.output, t.size/bytesPerToken)
 	default:
-		charge = t.estimate.input + t.estimate.output
+		charge = max(t.input, t.estimate.input) + max(t.output, t.estimate.output)
 	}
 	return t.input, t.output, charge
 }
