@@ -122,10 +122,10 @@ func (h *Home) write(name string, data []byte) error {
 	return h.root.WriteFile(name, data, 0o600)
 }
 
-// instruct writes an agent's instruction file: the user's own, then the brief.
-func (h *Home) instruct(name, hostFile string) error {
+// instruct writes an agent's instruction file: the user's own, then the brief, then what only it needs.
+func (h *Home) instruct(name, hostFile string, more ...string) error {
 	own := strings.TrimSpace(string(h.read(hostFile)))
-	return h.write(name, []byte(strings.TrimSpace(own+"\n\n"+h.Brief)+"\n"))
+	return h.write(name, []byte(strings.TrimSpace(own+"\n\n"+h.Brief+"\n\n"+strings.Join(more, "\n"))+"\n"))
 }
 
 // pass hands the agent those of the user's variables that are set.

@@ -114,3 +114,18 @@ func TestGitIdentityComesAlongWithoutHelpers(t *testing.T) {
 	all, _ := furnished(t, Options{Files: GitFiles(t.Context(), home, home)})
 	expect(t, all, `name = "Dev \"D\" Eloper"`, ".config/git/ignore: *.swp")
 }
+
+func TestAProjectsLinkIsNotReadAsTheIgnoreFile(t *testing.T) {
+	home := tree(t, map[string]string{".gitconfig": "[core]\nexcludesFile = .gitignore\n", "key": "STAYS", "project/.gitignore": "-> key"})
+	t.Setenv("HOME", home)
+	t.Setenv("XDG_CONFIG_HOME", "")
+	t.Chdir(filepath.Join(home, "project"))
+	all, _ := furnished(t, Options{Files: GitFiles(t.Context(), home, ".")})
+	expect(t, all, `excludesfile = ".gitignore"`)
+}
+
+func TestOnlyGeminiIsToldThatItsFetchFails(t *testing.T) {
+	if all, _ := furnished(t, Options{}); strings.Count(all, "web_fetch") != 1 || !strings.Contains(all, "GEMINI.md: the brief\n\n"+geminiFetch) {
+		t.Errorf("the home holds:\n%s", all)
+	}
+}

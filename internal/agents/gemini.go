@@ -5,6 +5,9 @@ import (
 	"errors"
 )
 
+// geminiFetch is needed because that tool refuses loopback addresses, and a seal answers every name with one.
+const geminiFetch = "The tool web_fetch fails here for every host. To read an allowed host, run curl."
+
 // gemini furnishes Gemini CLI.
 func (h *Home) gemini() error {
 	host := h.hostPath("", ".gemini")
@@ -22,7 +25,7 @@ func (h *Home) gemini() error {
 	h.Env = append(h.Env, "GEMINI_CLI_TRUST_WORKSPACE=true")
 	return errors.Join(
 		h.bringAll(host, ".gemini", "skills", "commands"),
-		h.instruct(".gemini/GEMINI.md", under(host, "GEMINI.md")),
+		h.instruct(".gemini/GEMINI.md", under(host, "GEMINI.md"), geminiFetch),
 		h.writeSettings(".gemini/settings.json", json.Marshal, s),
 	)
 }

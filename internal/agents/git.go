@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"curfew/internal/config"
 )
 
 // gitKeys are the user's identity, and the habits without which a project would look different inside.
@@ -16,13 +18,13 @@ const gitKeys = `^(user\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol|ex
 // GitFiles returns the git settings of a fresh home, by their paths in it: those that the user's git has in the
 // folder dir, and the user's global ignore file. With no git or no identity, commits inside still work.
 func GitFiles(ctx context.Context, home, dir string) map[string][]byte {
-	var config strings.Builder
+	var file strings.Builder
 	set := func(key, value string) {
 		section, name, _ := strings.Cut(key, ".")
 		if sub, last, ok := strings.Cut(name, "."); ok {
 			section, name = fmt.Sprintf("%s %q", section, sub), last
 		}
-		fmt.Fprintf(&config, "[%s]\n\t%s = \"%s\"\n", section, name, strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(value))
+		fmt.Fprintf(&file, "[%s]\n\t%s = \"%s\"\n", section, name, strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(value))
 	}
 	set("user.name", "Agent")
 	set("user.email", "agent@curfew.invalid")
@@ -33,8 +35,10 @@ func GitFiles(ctx context.Context, home, dir string) map[string][]byte {
 		cmd.Dir = dir
 		out, _ := cmd.Output() // it fails when no key is set
 		for entry := range strings.SplitSeq(string(out), "\x00") {
-			if key, value, ok := strings.Cut(entry, "\n"); key == "core.excludesfile" {
-				ignore = strings.Replace(value, "~", home, 1)
+			key, value, ok := strings.Cut(entry, "\n")
+			// A relative ignore file is the project's, and may be a link to any file: only the git inside opens it.
+			if path := (config.Paths{Home: home}).Expand(value); key == "core.excludesfile" && filepath.IsAbs(path) {
+				ignore = path
 			} else if ok {
 				set(key, value)
 			}
@@ -43,6 +47,6 @@ func GitFiles(ctx context.Context, home, dir string) map[string][]byte {
 			files[".config/git/ignore"] = data
 		}
 	}
-	files[".gitconfig"] = []byte(config.String())
+	files[".gitconfig"] = []byte(file.String())
 	return files
 }
