@@ -17,6 +17,14 @@ type Question struct {
 // Asked is the data of the ask tool's reply.
 type Asked struct {
 	Card string `json:"card"`
+	// Note repeats the reply's text, since Claude Code shows its model only the data.
+	Note string `json:"note"`
+}
+
+// Raised returns the reply of a tool that has raised the card id.
+func Raised(id string) tool.Result {
+	text := fmt.Sprintf("This is now card %s. No answer comes during this run: carry on without it.", id)
+	return tool.Result{Text: text, Data: Asked{id, text}, Card: id}
 }
 
 // AskTool returns the tool that leaves a question for the person. raise returns the card's ID.
@@ -31,8 +39,7 @@ func AskTool(raise func(context.Context, Question) (string, error)) tool.Tool {
 		if err != nil {
 			return nil, err
 		}
-		text := fmt.Sprintf("The question is now card %s. No answer comes during this run: carry on without it.", id)
-		return tool.Result{Text: text, Data: Asked{id}, Card: id}, nil
+		return Raised(id), nil
 	})
 }
 

@@ -221,3 +221,12 @@ func TestHandler(t *testing.T) {
 		t.Errorf("a web page got %s", resp.Status)
 	}
 }
+
+func TestTheDataOfAskAloneSaysThatNoAnswerComes(t *testing.T) {
+	_, client := start(t, Options{}, AskTool(func(context.Context, Question) (string, error) { return "c1", nil }))
+	reply, err := client.Call(t.Context(), "ask", Question{Text: "May I?"})
+	lab.Must(t, err)
+	if data := string(reply.Data); !strings.Contains(data, `"card":"c1"`) || !strings.Contains(data, "No answer comes") {
+		t.Errorf("the data is %s", data)
+	}
+}

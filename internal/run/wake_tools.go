@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"strings"
 	"sync/atomic"
 
@@ -80,8 +79,7 @@ func (a *woken) cardTool(name string) tool.Tool {
 			return nil, tool.Refuse(mesh.RuleWake, "a woken agent can raise up to %d cards; stop now", maxWakeCalls)
 		}
 		id, err := a.raise(args)
-		said := fmt.Sprintf("The request is now card %s. No answer comes during this run.", id)
-		return tool.Result{Text: said, Data: broker.Asked{Card: id}, Card: id}, asToolError(err)
+		return broker.Raised(id), asToolError(err)
 	})
 	t.Rule = mesh.RuleWake
 	return t
