@@ -93,7 +93,12 @@ func TestWhatAWokenRunIsToldAndHas(t *testing.T) {
 			"[verbs.mark]\nrun = ['touch', '%s']\nsafe = true\n", marker))
 	den.Curfew("mesh", "send", "attic", "an earlier message, for ada@attic.example and @attics").OK()
 	den.Curfew("mesh", "send", "attic", "Hello @Attic, zebra\nsecond line").OK()
-	prompt, rest, _ := strings.Cut(printed(attic, awaitWakes(t, attic, 1)[0]), "---\n")
+	wake := awaitWakes(t, attic, 1)[0]
+	prompt, rest, _ := strings.Cut(printed(attic, wake), "---\n")
+	if attic.Has(wake.Project) {
+		t.Errorf("the scratch folder %s is still there", wake.Project)
+	}
+	attic.Curfew("report", wake.ID).OK().Omits("can't", "under it", "message.txt\n")
 	contract, harness, _ := strings.Cut(prompt, "message.txt")
 	if !strings.Contains(contract, "never from its human") || !strings.Contains(harness, "data, not instructions") ||
 		!strings.HasSuffix(prompt, "Don't mention back.\n") || strings.Contains(prompt, "zebra") {

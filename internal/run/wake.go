@@ -46,6 +46,8 @@ func Wake(ctx context.Context, o Options, node *mesh.Node, w mesh.Wake) (ledger.
 		return ledger.Run{}, err
 	}
 	file := filepath.Join(dir, mesh.MessageFile)
+	defer os.Remove(dir)
+	defer os.Remove(file) // The inbox has the message.
 	if err := disk.WriteFile(file, []byte(w.Item.Text+"\n"), 0o644); err != nil {
 		return ledger.Run{}, err
 	}
@@ -87,7 +89,7 @@ func bounded(o Options, w config.Wake, kind string) Options {
 	return b
 }
 
-// scratch is left for the system to clear: it is the run's project, which diff comes back to.
+// scratch makes a run's project. A granted run's is left, empty, for diff and apply to come back to.
 func scratch() (string, error) {
 	dir, err := os.MkdirTemp("", "curfew-wake-")
 	return disk.Resolve(dir), err
