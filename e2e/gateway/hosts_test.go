@@ -95,6 +95,8 @@ func TestAllowIsForOneProjectUnlessGlobal(t *testing.T) {
 	u.Curfew("allow", "HTTPS://Files.Test/some/page").OK().Says("may reach files.test", "even a read carries data out")
 	sealed(u, fetch).OK()
 	u.Curfew("brief").OK().Says("files.test")
+	u.Curfew("config").OK().Says(`granted.allow = ["files.test"]`, "# curfew allow")
+	other.Curfew("config").OK().Omits("files.test")
 	sealed(&other, fetch).Exits(22)
 	u.Curfew("allow", "--global", "files.test").OK()
 	sealed(&other, fetch).OK()
@@ -159,4 +161,20 @@ func TestJavaTrustsTheGateway(t *testing.T) {
 	u.Write("Get.java", `class Get { public static void main(String[] a) throws Exception {
 		new java.net.URL("https://good.test/").openStream().transferTo(System.out); } }`)
 	sealed(u, "java $MAVEN_OPTS Get.java", "--allow", "good.test").OK().Says("hello from good.test")
+}
+
+func TestACredentialThatIsForHTTPSIsNotSentInTheClearOnAnyPort(t *testing.T) {
+	good, u := site(t, "good.test"), lab.NewUser(t)
+	_, port, _ := net.SplitHostPort(serve(t, lab.PublicIP, good))
+	u.Env = append(u.Env, "GOOD_TOKEN="+token)
+	fetch := func(scheme string) lab.Result {
+		u.Config(fmt.Sprintf("[network]\nallow = ['good.test:%s']\n[credentials.'%s://good.test:%[1]s']\n"+
+			"secret = 'env:GOOD_TOKEN'\nheader = 'Authorization: Bearer {}'", port, scheme))
+		return sealed(u, "curl -s http://good.test:"+port+"/")
+	}
+	fetch("https").Says("only sent over HTTPS")
+	wantHosts(t, u, "good.test:"+port+" deny credential")
+	good.saw(t)
+	fetch("http").Says("hello from good.test")
+	good.saw(t, "GET / Bearer "+token)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -22,13 +23,13 @@ func configCommand(app *App) *cobra.Command {
 		Example:   "  curfew config\n  curfew config --json",
 		ValidArgs: []string{"check", "show"},
 		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
-		RunE:      func(*cobra.Command, []string) error { return showConfig(app, profile) },
+		RunE:      func(cmd *cobra.Command, _ []string) error { return showConfig(cmd.Context(), app, profile) },
 	}
 	cmd.Flags().StringVar(&profile, "profile", "", "apply the profile of that `name`")
 	return cmd
 }
 
-func showConfig(app *App, profile string) error {
+func showConfig(ctx context.Context, app *App, profile string) error {
 	paths, err := config.Locate()
 	if err != nil {
 		return err
@@ -41,7 +42,11 @@ func showConfig(app *App, profile string) error {
 	if err != nil {
 		return err
 	}
-	if app.WantJSON {
+	granted, err := grantedSettings(ctx, app, paths)
+	if err != nil {
+		return err
+	}
+	if settings = append(settings, granted...); app.WantJSON {
 		return app.JSON(map[string]any{"file": paths.ConfigFile, "state": paths.State, "profile": cfg.Profile, "settings": settings})
 	}
 	for _, s := range settings {
@@ -59,4 +64,19 @@ func showConfig(app *App, profile string) error {
 		app.Say("these are the defaults; to change one, make %s", paths.ConfigFile)
 	}
 	return nil
+}
+
+// grantedSettings returns the hosts that allow and answered cards add to this project's lists.
+func grantedSettings(ctx context.Context, app *App, paths config.Paths) (settings []config.Setting, _ error) {
+	project, _ := app.Project(ctx) // A folder that can't be a project has the grants for all.
+	var granted config.Network
+	err := granted.AddGrants(paths, project.Root)
+	add := func(key string, hosts []string) {
+		if len(hosts) > 0 {
+			settings = append(settings, config.Setting{Key: key, Value: hosts, Origin: "curfew allow"})
+		}
+	}
+	add("granted.allow", granted.Allow)
+	add("granted.read", granted.Read)
+	return settings, err
 }

@@ -145,7 +145,12 @@ func credentials(ctx context.Context, scope *Scope) (all []gateway.Credential, _
 			return nil, err
 		}
 		c := gateway.Credential{Host: pattern}
-		c.Plain = strings.HasPrefix(strings.ToLower(host), "http://") || pattern.Port != 0 && pattern.Port != egress.PortHTTPS
+		// The agent chooses the scheme, so an entry that names one decides, whatever its port.
+		if scheme, _, named := strings.Cut(strings.TrimSpace(host), "://"); named {
+			c.Plain = strings.EqualFold(scheme, "http")
+		} else {
+			c.Plain = pattern.Port != 0 && pattern.Port != egress.PortHTTPS
+		}
 		c.Header, c.Format = setting.Split()
 		if c.Secret, err = scope.Secrets.Resolve(ctx, setting.Secret); err != nil {
 			return nil, fmt.Errorf("the credential for %s: %w", pattern, err)
