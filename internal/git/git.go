@@ -34,6 +34,7 @@ type Repo struct {
 	WorkTree string   // empty for commands that need none
 	Index    string   // another index file than the repository's own
 	Isolated bool     // read neither the user's nor the system's configuration
+	Env      []string // further variables, which win over all others
 	Hold     *os.File // a locked file that git inherits, so that the lock outlives a killed Curfew until git is done
 }
 
@@ -119,7 +120,7 @@ func (r Repo) environ() []string {
 		env = append(env, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull, "XDG_CONFIG_HOME="+r.Dir,
 			"GIT_ALLOC_LIMIT="+maxAllocation)
 	}
-	return env
+	return append(env, r.Env...)
 }
 
 // capped keeps the start of a stream. It discards the rest or, when strict, ends the writer.

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os/exec"
 	"slices"
 	"strings"
 
 	"curfew/internal/gateway/github/refusal"
+	"curfew/internal/git"
 )
 
 // A Remote is the repository that is pushed to.
@@ -90,8 +90,7 @@ func (p *Pack) newCommits(ctx context.Context, tip string, tips []string) ([]com
 	for _, id := range tips {
 		input.WriteString("^" + id + "\n")
 	}
-	cmd := p.store.git(ctx, p.objects(), "rev-list", "--parents", fmt.Sprint("--max-count=", maxCommits+1), "--ignore-missing", "--stdin")
-	out, err := output(cmd, strings.NewReader(input.String()))
+	out, err := p.history().Output(ctx, input.String(), "rev-list", "--parents", fmt.Sprint("--max-count=", maxCommits+1), "--ignore-missing", "--stdin")
 	var commits []commit
 	for line := range strings.Lines(out) {
 		ids := strings.Fields(line)
@@ -116,30 +115,30 @@ func (p *Pack) checkFastForward(ctx context.Context, c Command, commits []commit
 
 // mergeBase returns the best common ancestor, or "" if there is none.
 func (p *Pack) mergeBase(ctx context.Context, a, b string) (string, error) {
-	out, err := output(p.store.git(ctx, p.objects(), "merge-base", a, b), nil)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
+	out, err := p.history().Output(ctx, "", "merge-base", a, b)
+	if noneFound, ok := errors.AsType[*git.Error](err); ok && noneFound.Code == 1 && noneFound.Stderr == "" {
 		return "", nil
 	}
 	return strings.TrimSpace(out), err
 }
 
 func (p *Pack) hasAll(ctx context.Context, ids []string) bool {
-	out, err := output(p.store.git(ctx, p.objects(), "cat-file", "--batch-check", "--buffer"), lines(ids))
+	out, err := p.history().Output(ctx, lines(ids), "cat-file", "--batch-check", "--buffer")
 	return err == nil && !strings.Contains(out, " missing")
 }
 
 // haves names recent commits that are here. If that fails the fetch is only larger.
 func (p *Pack) haves(ctx context.Context, tips []string) []string {
-	out, _ := output(p.store.git(ctx, p.objects(), "rev-list", fmt.Sprint("--max-count=", maxHaves), "--alternate-refs", "--ignore-missing", "--stdin"), lines(tips))
+	out, _ := p.history().Output(ctx, lines(tips), "rev-list", fmt.Sprint("--max-count=", maxHaves), "--alternate-refs", "--ignore-missing", "--stdin")
 	return strings.Fields(out)
 }
 
-func lines(list []string) io.Reader {
+func lines(list []string) string {
 	var text strings.Builder
 	for _, line := range list {
 		text.WriteString(line + "\n")
 	}
-	return strings.NewReader(text.String())
+	return text.String()
 }
 
 // fetch brings the history of the remote's branches into the store, without files where the server can do that.
@@ -156,7 +155,7 @@ func (p *Pack) fetch(ctx context.Context, remote Remote, haves []string) error {
 	r := bufio.NewReader(io.LimitReader(reply, maxHistory))
 	for {
 		if next, _ := r.Peek(4); string(next) == "PACK" {
-			return p.store.index(ctx, p.objects()[0], r)
+			return p.store.index(ctx, p.store.fetched(), r)
 		}
 		if _, err := readPacket(r); err != nil {
 			return fmt.Errorf("fetching history: %w", err)

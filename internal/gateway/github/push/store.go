@@ -4,18 +4,17 @@
 package push
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 
 	"curfew/internal/gateway/github/refusal"
+	"curfew/internal/git"
 )
 
 const (
@@ -26,8 +25,6 @@ const (
 	maxTree      = 16 << 20  // a commit or tree that is read whole
 	maxUnpacked  = 2 << 30   // all objects of a push
 	maxHistory   = 4 << 30   // the pack of commits and trees that is fetched to judge a push
-	maxOutput    = 16 << 20  // of one git command
-	maxComplaint = 200
 	maxHaves     = 256       // commits named to GitHub so that it leaves out what is here
 	maxSpellings = 4         // of one folder name in a tree
 	scanWindow   = 256 << 10 // secrets are sought in windows of this size,
@@ -65,47 +62,28 @@ func (s *Store) Close() error { return discard(s.dir) }
 // discard removes a folder that this package made.
 func discard(dir string) error { return os.RemoveAll(dir) }
 
-// git returns a command that sees the objects of the given folders, and writes to the first.
-func (s *Store) git(ctx context.Context, objects []string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsync=none", "-c", "pack.writeReverseIndex=false"}, args...)...)
+// git returns the store as a repository that sees the objects of the given folders, and writes to the first.
+func (s *Store) git(objects ...string) git.Repo {
 	var alternates []string
 	for _, dir := range objects[1:] {
 		alternates = append(alternates, `"`+strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(dir)+`"`)
 	}
-	cmd.Dir = s.dir
-	cmd.Env = []string{
-		"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull,
-		"GIT_DIR=" + s.dir, "GIT_OBJECT_DIRECTORY=" + objects[0], "GIT_ALLOC_LIMIT=" + strconv.Itoa(maxObject),
+	return git.Repo{Dir: s.dir, Isolated: true, Env: []string{
+		"GIT_OBJECT_DIRECTORY=" + objects[0], "GIT_ALLOC_LIMIT=" + strconv.Itoa(maxObject),
 		"GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strings.Join(alternates, string(os.PathListSeparator)),
-	}
-	return cmd
+		// The store doesn't outlive the run, so nothing in it need reach the disk.
+		"GIT_CONFIG_COUNT=2", "GIT_CONFIG_KEY_0=core.fsync", "GIT_CONFIG_VALUE_0=none",
+		"GIT_CONFIG_KEY_1=pack.writeReverseIndex", "GIT_CONFIG_VALUE_1=false",
+	}}
 }
 
-// output runs a command and returns what it printed. The error is an *exec.ExitError only if git made no complaint.
-func output(cmd *exec.Cmd, stdin io.Reader) (string, error) {
-	stdout, stderr := &capped{limit: maxOutput}, &capped{limit: maxComplaint}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, stderr
-	err := cmd.Run()
-	switch {
-	case stdout.over:
-		return "", refusal.New(refusal.Bound, "the push is too large to check")
-	case err != nil && len(stderr.kept) > 0:
-		return "", fmt.Errorf("git says: %s", bytes.TrimSpace(stderr.kept))
-	}
-	return string(stdout.kept), err
-}
-
-// capped keeps the start of what is written to it.
-type capped struct {
-	kept  []byte
-	limit int
-	over  bool
-}
-
-func (c *capped) Write(p []byte) (int, error) {
-	room := c.limit - len(c.kept)
-	c.kept, c.over = append(c.kept, p[:min(room, len(p))]...), c.over || len(p) > room
-	return len(p), nil
+// start runs git, and returns its output, whose last read gives git's error. stop ends git and waits for it.
+func start(ctx context.Context, repo git.Repo, stdin io.Reader, args ...string) (_ io.Reader, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	r, w := io.Pipe()
+	var running sync.WaitGroup
+	running.Go(func() { w.CloseWithError(repo.Run(ctx, stdin, w, args...)) })
+	return r, func() { cancel(); r.Close(); running.Wait() }
 }
 
 // A Pack is the objects of one push, kept apart until it is accepted.
@@ -144,8 +122,7 @@ func (s *Store) Receive(ctx context.Context, r io.Reader, limit int64) (*Pack, e
 }
 
 func (s *Store) index(ctx context.Context, objects string, pack io.Reader, name ...string) error {
-	_, err := output(s.git(ctx, []string{objects}, append([]string{"index-pack", "--stdin"}, name...)...), pack)
-	return err
+	return s.git(objects).Run(ctx, pack, nil, append([]string{"index-pack", "--stdin"}, name...)...)
 }
 
 // Keep lets later pushes build on this one.
@@ -154,31 +131,19 @@ func (p *Pack) Keep() { p.store.borrowed = append(p.store.borrowed, p.dir) }
 // Discard removes the pack.
 func (p *Pack) Discard() error { return discard(p.dir) }
 
-// objects lists every folder in which the history of the push may be found.
-func (p *Pack) objects() []string {
-	return append([]string{filepath.Join(p.store.dir, "objects"), p.dir}, p.store.borrowed...)
+// history sees every folder in which the history of the push may be found.
+func (p *Pack) history() git.Repo {
+	return p.store.git(append([]string{p.store.fetched(), p.dir}, p.store.borrowed...)...)
 }
+
+// fetched is the folder of the history that came from the remote.
+func (s *Store) fetched() string { return filepath.Join(s.dir, "objects") }
 
 // Scan refuses a pack in which any object, reachable or not, holds a secret.
 func (p *Pack) Scan(ctx context.Context, holdsSecret func(string) bool) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	cmd := p.store.git(ctx, []string{p.dir}, "cat-file", "--batch", "--batch-all-objects", "--unordered", "--buffer")
-	stdout, err := cmd.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	found := scan(stdout, holdsSecret)
-	if found != nil {
-		cancel()
-	}
-	if err := cmd.Wait(); err != nil && found == nil {
-		return refusal.New(refusal.Objects, "the pushed objects can't be read: %v", err)
-	}
-	return found
+	objects, stop := start(ctx, p.store.git(p.dir), nil, "cat-file", "--batch", "--batch-all-objects", "--unordered", "--buffer")
+	defer stop()
+	return scan(objects, holdsSecret)
 }
 
 func scan(r io.Reader, holdsSecret func(string) bool) error {
@@ -191,7 +156,7 @@ func scan(r io.Reader, holdsSecret func(string) bool) error {
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return nil
 		} else if err != nil {
-			return err
+			return refusal.New(refusal.Objects, "the pushed objects can't be read: %v", err)
 		}
 		total += int64(n)
 	}

@@ -5,9 +5,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -62,15 +62,13 @@ type reader struct {
 }
 
 func (p *Pack) openReader(ctx context.Context) (*reader, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	cmd := p.store.git(ctx, p.objects(), "cat-file", "--batch")
-	in, inErr := cmd.StdinPipe()
-	out, outErr := cmd.StdoutPipe()
-	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
-		cancel()
+	// Git reads from a file directly. Any other reader would keep it from ending until more was written.
+	names, in, err := os.Pipe()
+	if err != nil {
 		return nil, err
 	}
-	return &reader{in, bufio.NewReader(out), func() { cancel(); _ = cmd.Wait() }, map[string]string{"": ""}}, nil
+	out, stop := start(ctx, p.history(), names, "cat-file", "--batch")
+	return &reader{in, bufio.NewReader(out), func() { in.Close(); stop(); names.Close() }, map[string]string{"": ""}}, nil
 }
 
 func (r *reader) read(name string) (kind string, data []byte, err error) {
