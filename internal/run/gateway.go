@@ -42,6 +42,7 @@ type Gateway struct {
 
 	scope     *Scope
 	server    *gateway.Gateway
+	dialer    *dial.Dialer
 	transport *dial.Transport
 	gate      *model.Gate
 	github    *githubDoor
@@ -74,7 +75,7 @@ func (g *Gateway) open(ctx context.Context, o gateway.Options) (err error) {
 	if o.Dialer, err = upstreamDialer(ctx, scope); err != nil {
 		return err
 	}
-	g.transport = o.Dialer.Transport()
+	g.dialer, g.transport = o.Dialer, o.Dialer.Transport()
 	finder := login.Finder{Paths: scope.Paths, Models: scope.Config.Models, Secrets: scope.Secrets, Known: scope.Known, Upstream: g.transport}
 	if g.logins, err = finder.Find(); err != nil {
 		return err
@@ -168,6 +169,8 @@ func credentials(ctx context.Context, scope *Scope) (all []gateway.Credential, _
 
 // Serve starts serving the listeners of Listen, and returns.
 func (g *Gateway) Serve(listener func(netip.AddrPort) net.Listener) {
+	// Reading the system's authorities takes about 10 ms, which the command's own start can hide.
+	go g.dialer.Roots() //nolint:errcheck // the first TLS connection gets the same error
 	for _, address := range g.Listen {
 		serve := g.server.Serve
 		if address == seal.Gateway(proxyPort) {
