@@ -58,7 +58,7 @@ func (m *Machine) Survey(named []string) (seal.Host, []string) {
 
 // systemSecrets are where system folders hold credentials that an ordinary user can often read.
 func systemSecrets() []string {
-	return strings.Fields(`/etc/environment /etc/npmrc /usr/etc/npmrc /usr/local/etc/npmrc /etc/pip.conf /etc/netrc /etc/boto.cfg
+	return strings.Fields(`/etc/environment /etc/npmrc /usr/etc/npmrc /usr/local/etc/npmrc /etc/pip.conf /etc/xdg/pip /etc/netrc /etc/boto.cfg
 		/etc/apt/auth.conf /etc/apt/auth.conf.d /etc/ssl/private /etc/letsencrypt /etc/kubernetes /etc/rancher /etc/docker
 		/etc/krb5.keytab /etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow-`)
 }

@@ -1,6 +1,8 @@
 package host
 
 import (
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,12 +14,6 @@ import (
 // well be the home, another project, or a tool's settings with its tokens.
 func (t *tools) around(dir string) []string {
 	prefix := filepath.Dir(dir)
-	in := func(base, names string) (paths []string) {
-		for name := range strings.FieldsSeq(names) {
-			paths = append(paths, filepath.Join(base, name))
-		}
-		return paths
-	}
 	has := func(name string) bool { return exists(filepath.Join(prefix, name)) }
 	switch {
 	case exists(filepath.Join(dir, "rustup")):
@@ -31,13 +27,39 @@ func (t *tools) around(dir string) []string {
 		return nil
 	case prefix == t.inHome(".local"):
 		return in(prefix, "lib lib64 libexec include")
-	case has("pyvenv.cfg"), has("go.env") && has("pkg/tool"), has("release") && has("lib/modules"): // Python, Go, Java.
+	case has("pyvenv.cfg"): // "python -m venv ." makes one of a project's own folder.
+		return in(prefix, "pyvenv.cfg lib lib64 include share etc/jupyter")
+	case has("go.env") && has("pkg/tool"), has("release") && has("lib/modules"): // Go, Java.
 		return []string{prefix}
 	case isCheckout(prefix):
 		return nil
 	}
 	// The usual parts of an installation, and then Homebrew's, conda's, Volta's and Bun's.
 	return in(prefix, "lib lib64 libexec include share Cellar opt ssl x86_64-conda-linux-gnu tools install/global")
+}
+
+// settingsAround returns where npm, pip and conda keep the tokens of the installations that a folder of programs
+// leads to. They would show through a version manager's folders, or through a system folder such as /opt.
+func settingsAround(dir string) (paths []string) {
+	top := filepath.Dir(dir)
+	prefixes := []string{top}
+	for _, pattern := range []string{"versions/*", "installs/*/*", "tools/image/node/*"} { // pyenv, asdf and Volta, and their kin.
+		versions, _ := fs.Glob(os.DirFS(top), pattern)
+		for _, version := range versions {
+			prefixes = append(prefixes, filepath.Join(top, version))
+		}
+	}
+	for _, prefix := range prefixes {
+		paths = append(paths, in(prefix, "etc/npmrc pip.conf .condarc")...)
+	}
+	return paths
+}
+
+func in(base, names string) (paths []string) {
+	for name := range strings.FieldsSeq(names) {
+		paths = append(paths, filepath.Join(base, name))
+	}
+	return paths
 }
 
 // alwaysNeeded are tools that projects and variables lead to, and no PATH does.

@@ -93,6 +93,7 @@ func (t *tools) addFolder(dir string) {
 		return
 	}
 	t.show(dir)
+	t.hide = append(t.hide, settingsAround(dir)...)
 	for _, path := range t.around(dir) {
 		t.show(t.resolve(path, 0))
 	}
