@@ -46,7 +46,7 @@ var exams []exam
 
 func register(e exam) { exams = append(exams, e) }
 
-// Examine makes every check. If no seal can be made at all, only the hooks are checked besides.
+// Examine makes every check. If no seal can be made, or no listener reached, only the hooks are checked besides.
 func Examine(ctx context.Context, o Options) (checks []Check, err error) {
 	if err := os.MkdirAll(o.Paths.State, 0o700); err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func Examine(ctx context.Context, o Options) (checks []Check, err error) {
 		defer c.close()
 		return e(ctx, c)
 	}
-	if checks = conduct(examineSeal); !checks[0].OK {
+	if checks = append(conduct(examineSeal), examineLoopback()...); slices.ContainsFunc(checks, func(c Check) bool { return !c.OK }) {
 		return append(checks, conduct(examineHooks)...), ctx.Err() // hooks matter most where there is no seal
 	}
 	all := append([]exam{examineWalls, examineLauncher}, exams...)

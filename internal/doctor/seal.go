@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -24,6 +25,17 @@ func examineSeal(ctx context.Context, c *clinic) []Check {
 	}
 	o, err := c.run(ctx, job{attempts: []string{"call=getpid"}})
 	return []Check{judge("seal", "the "+backend+" back end makes a seal", err, o.Worked("call=getpid", ""))}
+}
+
+// examineLoopback speaks only if the doctor couldn't reach its own listeners, which would look like a broken gateway.
+func examineLoopback() []Check {
+	interfaces, _ := net.Interfaces()
+	for _, i := range interfaces {
+		if i.Flags&(net.FlagLoopback|net.FlagUp) == net.FlagLoopback {
+			return []Check{judge("loopback", "", fault.New("the loopback is down, and the other checks need listeners on it", "raise it with: ip link set "+i.Name+" up"))}
+		}
+	}
+	return nil
 }
 
 // examineWalls plants a secret in each place that a run must not see, and listens in each that it must not reach.
