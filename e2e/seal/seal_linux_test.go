@@ -59,6 +59,11 @@ func TestDoctorNamesWhatIsWrong(t *testing.T) {
 	u.Curfew("doctor").Exits(1).Says("FAILED  config", "timeout", "ok      network")
 }
 
+func TestDoctorWithTheLoopbackDown(t *testing.T) {
+	u := lab.NewUser(t)
+	lab.Run(t, u.Command("unshare", "-rn", lab.Binary(t), "doctor")).Exits(1).Says("ok      seal", "FAILED  loopback", "ip link set lo up").Omits("FAILED  gateway")
+}
+
 func TestWithoutUserNamespacesNothingRuns(t *testing.T) {
 	u := lab.NewUser(t)
 	restricted := func(command string) lab.Result {
@@ -96,6 +101,16 @@ func TestWhatARunSees(t *testing.T) {
 		sealed(u, `greet; bash -lc linked; cat ~/data/rows; echo $WANTED; test $(id -u) != 0; whoami; env
 			grep -r SECRET ~ /run /tmp || :; aws s3 ls || echo "code $?"; cat /etc/shadow || :`, "--ro", "~/data", "--env", "WANTED").
 			OK().Says("from cargo", "from a link", "from the data", "passed", "aws is not available", "curfew do", "code 127").Omits("SECRET", "root:")
+	})
+}
+
+// As in: dir=$(mktemp -d); cp tool "$dir"; PATH=$dir:$PATH
+func TestAToolInAPrivateFolderOutsideTheHome(t *testing.T) {
+	forBothLaunchers(t, func(t *testing.T, u *lab.User) {
+		dir := strings.TrimSpace(u.Sh(`cd "$(mktemp -d)"; echo echo the tool ran >tool; chmod 700 tool; echo SECRET >token; pwd`))
+		defer os.RemoveAll(dir)
+		u.Env = append(u.Env, "PATH="+dir+":/usr/bin:/bin")
+		sealed(u, "tool; cat "+dir+"/*; touch "+dir+"/made").Exits(1).Says("the tool ran", "Read-only").Omits("SECRET")
 	})
 }
 

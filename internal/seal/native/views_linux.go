@@ -25,8 +25,8 @@ type view struct {
 	path string
 	// personal marks the user's own files, which root's agent may read as their owner.
 	personal bool
-	// tool marks a folder that installers write to, and that the run can do without.
-	tool     bool
+	// scribble marks a folder that installers write to.
+	scribble bool
 	optional bool
 }
 
@@ -39,7 +39,7 @@ func (p *planner) addViews() error {
 		views = append(views, view{path: path, personal: true})
 	}
 	for _, path := range p.spec.Host.Tools {
-		views = append(views, view{path: path, personal: disk.Within(p.spec.Home, path), tool: true, optional: true})
+		views = append(views, view{path: path, personal: true, scribble: disk.Within(p.spec.Home, path), optional: true})
 	}
 	slices.SortStableFunc(views, func(a, b view) int { return strings.Compare(a.path, b.path) })
 	for _, v := range views {
@@ -82,7 +82,7 @@ func (p *planner) addView(v view) {
 		p.addPieces(v, info)
 		return
 	default:
-		m.Kind, m.Lower, m.Scribble = inside.Layers, p.source(v), v.tool && v.personal
+		m.Kind, m.Lower, m.Scribble = inside.Layers, p.source(v), v.scribble
 		m.Hide, m.Add = slices.DeleteFunc(p.hiddenIn(v.path), func(name string) bool { return p.cover(v.path + "/" + name) }), p.addedIn(v.path)
 	}
 	p.add(m)
