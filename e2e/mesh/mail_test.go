@@ -168,3 +168,20 @@ func TestTheContract(t *testing.T) {
 	attic.Curfew("undo", changes[0].ID).OK()
 	attic.Curfew("mesh", "contract").OK().Omits("Sundays")
 }
+
+func TestMessagesAndEmptyFoldersCountAgainstTheQuotas(t *testing.T) {
+	t.Parallel()
+	den, attic := pair(t, `max_inbox = "1MiB"`)
+	den.Sh("mkdir folders && cd folders && mkdir $(seq 150)")
+	den.Curfew("mesh", "artifact", "attic", "folders").OK()
+	den.Curfew("mesh", "artifact", "attic", "folders").Exits(1).Says(mesh.RuleInbox)
+
+	den.Configure(`max_outbox = "100KiB"`)
+	attic.Kill()
+	long := strings.Repeat("x", 60<<10)
+	den.Curfew("mesh", "send", "attic", long).OK()
+	den.Curfew("mesh", "send", "attic", long).Exits(1).Says("the outbox is too full", "mesh.max_outbox")
+	attic.Start()
+	attic.AwaitInbox(2)
+	den.Curfew("mesh", "send", "attic", long+long[:50<<10]).OK().Says("delivered")
+}

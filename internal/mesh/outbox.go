@@ -116,14 +116,29 @@ func (n *Node) roomInOutbox(m Mail) error {
 		return err
 	}
 	if used := treeSize(n.path(outboxDir)); m.cost() > int64(n.config.MaxOutbox)-used {
-		return fault.Hint(refuse(RuleOutbox, "the outbox is too full for %s: its quota is %s", humanize.IBytes(uint64(m.Size())), n.config.MaxOutbox),
-			"send it when the peer is awake, or raise mesh.max_outbox; see what waits with: curfew mesh outbox")
+		return n.outboxFull(humanize.IBytes(uint64(m.Size())))
 	}
 	if m.cost() > free-diskReserve {
 		return fault.Hint(refuse(RuleDisk, "this disk is too full to hold %s in the outbox", humanize.IBytes(uint64(m.Size()))),
 			"send it when the peer is awake")
 	}
 	return nil
+}
+
+// roomToWait is for a message that is in the outbox and could not go at once. Messages wait in the ledger, so
+// the outbox's folder doesn't show them.
+func (n *Node) roomToWait() error {
+	var held int64
+	err := n.db.QueryRow(`SELECT coalesce(sum(cost), 0) FROM mesh_outbox WHERE length(sources) = 0`).Scan(&held)
+	if err == nil && held > int64(n.config.MaxOutbox) {
+		return n.outboxFull("this message")
+	}
+	return err
+}
+
+func (n *Node) outboxFull(what string) error {
+	return fault.Hint(refuse(RuleOutbox, "the outbox is too full for %s: its quota is %s", what, n.config.MaxOutbox),
+		"send it when the peer is awake, or raise mesh.max_outbox; see what waits with: curfew mesh outbox")
 }
 
 // spool makes the outbox's own copy of m's files, so that what arrives is what was sent, whatever becomes of them.

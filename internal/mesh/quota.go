@@ -83,8 +83,10 @@ func (mt *meter) measure() {
 
 // treeSize skips what vanishes or is closed: people may move their mail at any time.
 func treeSize(dir string) (size int64) {
-	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != dir {
+			size += blockSize
+		} else if err == nil && !entry.IsDir() {
 			if info, err := entry.Info(); err == nil {
 				size += info.Size() + blockSize
 			}

@@ -127,9 +127,12 @@ func (n *Node) settle(peer Peer, id string, trouble error, progress Progress) (R
 		return result, errors.Join(explain(peer.Name, l.Refused), n.discard(id))
 	}
 	if l.parcel.live {
-		if err := n.snapshot(l, progress); err != nil {
-			return result, errors.Join(err, n.discard(id))
-		}
+		err = n.snapshot(l, progress)
+	} else if l.Kind == Message {
+		err = n.roomToWait()
+	}
+	if err != nil {
+		return result, errors.Join(err, n.discard(id))
 	}
 	result.Why = fmt.Sprint(trouble)
 	return result, n.record(l.run, l.subject(), ledger.Allow, RulePaired, "waits in the outbox: "+result.Why)
