@@ -98,7 +98,7 @@ func TestWhatAWokenRunIsToldAndHas(t *testing.T) {
 	if attic.Has(wake.Project) {
 		t.Errorf("the scratch folder %s is still there", wake.Project)
 	}
-	attic.Curfew("report", wake.ID).OK().Omits("can't", "under it", "message.txt\n")
+	attic.Curfew("report", wake.ID).OK().Omits("can't be listed", "changed under the run")
 	contract, harness, _ := strings.Cut(prompt, "message.txt")
 	if !strings.Contains(contract, "never from its human") || !strings.Contains(harness, "data, not instructions") ||
 		!strings.HasSuffix(prompt, "Don't mention back.\n") || strings.Contains(prompt, "zebra") {

@@ -178,13 +178,22 @@ func first(sources ...source) source {
 // use makes s the login's credential, sent in the named headers, along with more.
 func (f Finder) use(l *Login, s source, more http.Header, headers ...string) {
 	l.Source = s.name
+	// A company's gateway often wants a second key, in a header of its own.
+	var others []string
+	for name, values := range more {
+		if words := strings.Fields(values[0]); egress.CredentialHeader(name) && len(words) > 0 {
+			key := words[len(words)-1] // without a scheme such as Bearer
+			others = append(others, key)
+			f.Known.Add(secret.New(key))
+		}
+	}
 	l.Credential = func(ctx context.Context) (model.Credential, error) {
 		value, err := s.get(ctx)
 		if err != nil {
 			return model.Credential{}, err
 		}
 		f.Known.Add(value)
-		c := model.Credential{Header: http.Header{}, Secret: value.Reveal()}
+		c := model.Credential{Header: http.Header{}, Secrets: append([]string{value.Reveal()}, others...)}
 		for name, values := range more {
 			if values[0] != "" {
 				c.Header[name] = values
@@ -192,9 +201,9 @@ func (f Finder) use(l *Login, s source, more http.Header, headers ...string) {
 		}
 		for _, name := range headers {
 			if name == "Authorization" {
-				c.Header.Set(name, "Bearer "+c.Secret)
+				c.Header.Set(name, "Bearer "+value.Reveal())
 			} else {
-				c.Header.Set(name, c.Secret)
+				c.Header.Set(name, value.Reveal())
 			}
 		}
 		return c, nil

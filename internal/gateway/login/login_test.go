@@ -96,3 +96,12 @@ func TestABadBaseURLIsNamedAndNotRepeated(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAKeyInACustomHeaderIsASecretToo(t *testing.T) {
+	f := user(t, "ANTHROPIC_API_KEY=secret-key", "ANTHROPIC_CUSTOM_HEADERS=X-Relay-Auth: Bearer secret-relay\nX-Team: the-platform-team")
+	credential, err := find(t, f, Claude).Credential(t.Context())
+	lab.Must(t, err)
+	if !slices.Equal(credential.Secrets, []string{"secret-key", "secret-relay"}) || !f.Known.Contains("secret-relay") || f.Known.Contains("the-platform-team") {
+		t.Errorf("replies lose %q, and the run knows %q", credential.Secrets, f.Known.Forms())
+	}
+}

@@ -68,7 +68,7 @@ func (g *Gate) checkWorkspace(r *http.Request, e Endpoint) error {
 	}
 	out.Header = credential.Header.Clone()
 	out.Header.Set("User-Agent", r.UserAgent())
-	reply, err := gateway.Redact(g.options.Upstream, credential.Secret).RoundTrip(out)
+	reply, err := gateway.Redact(g.options.Upstream, credential.Secrets...).RoundTrip(out)
 	if err != nil {
 		return err
 	}

@@ -33,8 +33,8 @@ const (
 
 // Credential is what the gate adds to a request.
 type Credential struct {
-	Header http.Header
-	Secret string // blanked out of the reply
+	Header  http.Header
+	Secrets []string // blanked out of the reply
 }
 
 // Endpoint is where one API is served. Its maker's own URL leads there too, so an agent
@@ -105,7 +105,7 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	upstream := gateway.Redact(g.options.Upstream, credential.Secret)
+	upstream := gateway.Redact(g.options.Upstream, credential.Secrets...)
 	if call.turn {
 		tab := g.admit(w, r, call)
 		if tab == nil {

@@ -54,7 +54,7 @@ func newRig(edit func(*Options)) *rig {
 	})
 	for _, api := range []API{Anthropic, OpenAI, Gemini, ChatGPT, CodeAssist} {
 		o.Endpoints = append(o.Endpoints, Endpoint{API: api, Base: api.Home(), Credential: func(context.Context) (Credential, error) {
-			return Credential{http.Header{"X-Api-Key": {labmodel.Key}}, labmodel.Key}, nil
+			return Credential{http.Header{"X-Api-Key": {labmodel.Key}}, []string{labmodel.Key}}, nil
 		}})
 	}
 	if edit != nil {
