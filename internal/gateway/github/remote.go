@@ -1,11 +1,14 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"curfew/internal/gateway/github/push"
 )
@@ -16,21 +19,21 @@ func (c *Clamp) serveAdvert(w http.ResponseWriter, r *http.Request, name string)
 	if target == nil {
 		return otherRepo(name)
 	}
-	// The push itself is always checked. This check only spares git from packing for nothing.
-	if facts := target.facts.Load(); facts == nil || !*facts.Private {
-		if _, err := c.checkWritable(r.Context(), target); err != nil {
-			return err
-		}
-	}
 	token, err := c.needToken(r.Context())
 	if err != nil {
 		return err
 	}
-	markRead(r, token)
+	// The push itself is always checked. This check only spares git from packing for nothing, so the list of
+	// branches, which is a read, need not wait for it.
+	var early errgroup.Group
+	if facts := target.facts.Load(); facts == nil || !*facts.Private {
+		early.Go(func() error { _, err := c.checkWritable(r.Context(), target); return err })
+	}
 	advert, err := remote{c, target, token}.listRefs(r.Context(), receivePack)
-	if err != nil {
+	if err = cmp.Or(early.Wait(), err); err != nil {
 		return err
 	}
+	markRead(r, token)
 	target.advert.Store(advert)
 	w.Header().Set("Content-Type", "application/x-"+receivePack+"-advertisement")
 	_, _ = w.Write(advert.Encode()) // the agent may be gone
