@@ -280,6 +280,18 @@ func TestAFolderAskedForRawLosesItsTokens(t *testing.T) {
 	}
 }
 
+func TestASearchThatStraysShowsOnlyTheRunsIssues(t *testing.T) {
+	g := newRig(t, nil)
+	const mine = `{"repository_url":"https://api.github.com/repos/acme/shop","title":"Flaky"}`
+	g.hub.Intercept(func(w http.ResponseWriter, _ *http.Request) bool {
+		fmt.Fprintf(w, `{"items":[{"repository_url":"https://api.github.com/repos/acme/vault","title":%q},%s]}`, labgithub.Canary, mine)
+		return true
+	})
+	if w := g.do(http.MethodGet, "/search/issues?q=repo:acme/shop", ""); w.Body.String() != `{"items":[`+mine+"]}\n" {
+		t.Errorf("got %s", w.Body)
+	}
+}
+
 func TestNoToken(t *testing.T) {
 	g := newRig(t, func(o *Options) {
 		o.Repos, o.Token = []string{labgithub.Public, labgithub.Shop}, func(context.Context) (string, error) { return "", nil }

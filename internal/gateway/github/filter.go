@@ -28,7 +28,7 @@ func prune(value any, keep func(map[string]any) bool) any {
 // filterREST takes out the short-lived tokens that GitHub puts in replies about a private repository, and the
 // private repositories that aren't the run's, such as a fork's parent, with whatever belongs to them.
 func (c *Clamp) filterREST(reply *answer) {
-	if !slices.ContainsFunc([]string{`"private"`, `"temp_clone_token"`, `"download_url"`}, func(key string) bool { return bytes.Contains(reply.body, []byte(key)) }) {
+	if !slices.ContainsFunc([]string{`"private"`, `"repository_url"`, `"temp_clone_token"`, `"download_url"`}, func(key string) bool { return bytes.Contains(reply.body, []byte(key)) }) {
 		return
 	}
 	var value any
@@ -39,6 +39,10 @@ func (c *Clamp) filterREST(reply *answer) {
 		delete(object, "temp_clone_token")
 		if link, ok := object["download_url"].(string); ok {
 			object["download_url"], _, _ = strings.Cut(link, "?")
+		}
+		// An issue that a search finds names its repository in no other way.
+		if _, name, ok := strings.Cut(dig[string](object, "repository_url"), "/repos/"); ok && !c.isMine(name) {
+			return false
 		}
 		return !c.isHidden(object) && !c.isHidden(object["repository"]) && !c.isHidden(dig[any](object, "base", "repo"))
 	}))

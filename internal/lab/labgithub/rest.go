@@ -30,6 +30,9 @@ func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 		reply(w, http.StatusOK, object{"login": Login, "id": 1, "email": Canary})
 	})
 	mux.HandleFunc("GET api.github.com/{$}", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, object{}) })
+	mux.HandleFunc("GET api.github.com/search/issues", func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, http.StatusOK, object{"items": []object{}})
+	})
 	mux.HandleFunc("GET "+LogHost+"/", serveLogs)
 	mux.HandleFunc("GET release-assets.githubusercontent.com/", func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, "a release file signed with ", r.URL.RawQuery)

@@ -22,7 +22,8 @@ func Search(text string, mine func(repo string) bool) error {
 	confined := false
 	for i, t := range terms {
 		lower := strings.ToLower(t.text)
-		repo, isRepo := strings.CutPrefix(lower, "repo:")
+		// Only the documented spelling confines: another might be read as a word to look for everywhere.
+		repo, isRepo := strings.CutPrefix(t.text, "repo:")
 		switch {
 		case isRepo && mine(repo):
 			// Glued to a bracket, it would be part of a longer word to the older grammar.
