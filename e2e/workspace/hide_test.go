@@ -35,6 +35,16 @@ func TestHiddenFilesSurviveTheAgent(t *testing.T) {
 	d.same("the rest of src", false, d.Has("src/main.c"))
 }
 
+func TestAClosedFolderStaysClosed(t *testing.T) {
+	d := newDev(t)
+	d.Sh(`echo made-up-secret >docs/.env; chmod 0 docs`)
+	defer d.Sh(`chmod 700 docs`)
+	out := d.agent(`chmod 700 docs || true; ` + searchEverything + `; git status --porcelain; echo new >c.txt`).Stdout
+	d.same("what the agent saw", "", out)
+	d.same("hidden", []string{"docs"}, d.report().Hidden)
+	d.Curfew("apply").OK().Says("1 file")
+}
+
 func TestSealHide(t *testing.T) {
 	d := newDev(t)
 	d.Sh(`mkdir config vendor; echo prod >config/prod.yml; git add .; git commit -qm config; echo made-up-secret | tee src/x.sqlite vendor/licence`)

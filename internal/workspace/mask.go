@@ -120,14 +120,14 @@ func (w *Workspace) startIndex(n int) git.Repo {
 
 // mask writes the whiteouts. Git in the seal is told to assume that hidden tracked files are unchanged, or it would
 // report them as deleted, and commit that.
-func (s *stager) mask(ctx context.Context) error {
+func (s *stager) mask(ctx context.Context, found *scan) error {
 	for _, abs := range s.Masked {
 		n, rel, _ := s.locate(abs)
 		if err := s.masks[n].hide(rel); err != nil {
 			return err
 		}
 	}
-	if len(s.hide.literals) == 0 {
+	if len(s.hide.literals)+len(found.matched) == 0 {
 		return nil // all that is hidden is untracked
 	}
 	for n, rels := range s.byRepo(s.Masked) {

@@ -24,7 +24,7 @@ type scan struct {
 	listing   listingWriter
 	files     int
 	secrets   []string // hidden unless git tracks them
-	matched   []string // by a pattern of seal.hide
+	matched   []string // by a pattern of seal.hide, or closed to the person
 	checkouts []string // folders that hold a .git
 }
 
@@ -42,8 +42,15 @@ func (w *Workspace) scan(ctx context.Context, roots []string, hide patterns) (s 
 
 func (s *scan) visit(ctx context.Context, dir string) error {
 	found, isFolder, err := readFolder(dir)
-	if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) {
-		return nil // the agent can't list it either
+	if errors.Is(err, fs.ErrPermission) && !s.roots[dir] {
+		// The agent could change the mode of its copy, and find secrets that this search can't.
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.matched = append(s.matched, dir)
+		return nil
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
 	if err != nil {
 		return err

@@ -135,7 +135,7 @@ func (s *stager) build(ctx context.Context, earlier *Workspace) error {
 		func() error { return s.carryOver(ctx, earlier) },
 		func() error { return s.snapshotRepos(ctx) },
 		func() error { return s.chooseMasked(ctx, found) },
-		func() error { return s.mask(ctx) },
+		func() error { return s.mask(ctx, found) },
 		s.describeOverlays,
 		func() error { return save(s.file(stagingFile), s.staging) },
 	}
