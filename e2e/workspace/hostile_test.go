@@ -69,6 +69,33 @@ func TestCalloutsNeedAYes(t *testing.T) {
 	d.same("applied", true, d.Has("out"))
 }
 
+func TestAProgramOnThePathNeedsAYes(t *testing.T) {
+	d := newDev(t)
+	d.Sh(`mkdir bin`)
+	d.Env = append(d.Env, "PATH="+d.Path("bin")+":/usr/bin:/bin")
+	d.agent(`touch bin/git bin/README src/git; chmod +x bin/git src/git`)
+	d.same("callouts", []string{"bin/git"}, paths(d.report().Callouts))
+	d.Curfew("apply").Exits(1).Says("on your PATH")
+}
+
+func TestSettingsAmongDotfilesNeverComeOut(t *testing.T) {
+	d := newDev(t)
+	d.Env = append(d.Env, "CURFEW_HOME=", "XDG_CONFIG_HOME="+d.Path("~/xdg"))
+	d.Sh(`mkdir ~/xdg curfew git; touch curfew/config.toml git/config; ln -s "$PWD/curfew" "$PWD/git" ~/xdg`)
+	d.agent(`echo '# planted' | tee curfew/config.toml curfew/notes
+		cd ~/xdg; rm curfew git; mkdir curfew git; echo '# planted' | tee curfew/config.toml git/config`, "--rw", "~/xdg")
+	d.Curfew("diff").OK().Says("curfew/config.toml: Curfew reads its own settings", "git: git reads it as configuration")
+	d.Curfew("apply", "--yes").OK()
+	d.same("the settings", "", d.Sh(`cat ~/xdg/curfew/config.toml ~/xdg/git/config`))
+	d.same("the file beside them", "# planted\n", d.Read("~/xdg/curfew/notes"))
+}
+
+func TestAFileThatIsOnlyNamedLikeSettingsComesOut(t *testing.T) {
+	d := newDev(t)
+	d.agent(`mkdir git curfew; touch git/config curfew/config.toml`)
+	d.Curfew("apply").OK().Says("2 added")
+}
+
 func TestApplyAsksAtATerminal(t *testing.T) {
 	d := newDev(t)
 	d.agent(`printf 'read me\n\0' >.envrc`)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"curfew/internal/config/places"
 	"curfew/internal/disk"
 	"curfew/internal/git"
 )
@@ -16,22 +17,36 @@ import (
 const (
 	whyGitFolder = "git's own data: hooks and configuration never leave a run"
 	whyGitConfig = "git reads it as configuration"
+	whySettings  = "Curfew reads its own settings from it"
 )
 
 // guard knows which paths are special on this host, beyond what their names say.
 type guard struct {
-	configs  map[string]bool   // files that git reads as configuration, folded
+	configs  map[string]string // files that git or Curfew reads as configuration, folded, and why
 	watched  map[string]string // files and folders that a tool runs, folded, and why
 	commands map[string]string // by work tree: the commands that git's configuration names
+	path     map[string]bool   // the folders on the PATH, folded
 }
 
 func foldPath(abs string) string { return strings.Join(splitFolded(abs), "/") }
 
 func (w *Workspace) newGuard(ctx context.Context) (*guard, error) {
-	g := &guard{configs: map[string]bool{}, watched: map[string]string{}, commands: map[string]string{}}
+	g := &guard{configs: map[string]string{}, watched: map[string]string{}, commands: map[string]string{}, path: map[string]bool{}}
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if filepath.IsAbs(dir) {
+			g.path[foldPath(disk.Resolve(dir))] = true
+		}
+	}
 	home, _ := os.UserHomeDir()
 	for _, file := range []string{filepath.Join(home, ".gitconfig"), filepath.Join(home, ".config/git/config"), filepath.Join(os.Getenv("XDG_CONFIG_HOME"), "git/config")} {
-		g.configs[foldPath(disk.Resolve(file))] = true
+		g.protect(file, whyGitConfig)
+	}
+	// The settings can lie in a project of dotfiles, or be a link into one.
+	if paths, err := places.Locate(); err == nil {
+		g.protect(paths.ConfigFile, whySettings)
+	}
+	if dir, err := os.UserConfigDir(); err == nil {
+		g.protect(filepath.Join(dir, "curfew", "config.toml"), whySettings)
 	}
 	for _, r := range w.Repos {
 		if !exists(r.Dir) {
@@ -47,6 +62,17 @@ func (w *Workspace) newGuard(ctx context.Context) (*guard, error) {
 	return g, nil
 }
 
+// protect notes a configuration file under every name that leads to it, since a run can replace a link on the way.
+func (g *guard) protect(file, why string) {
+	if file = filepath.Clean(file); !filepath.IsAbs(file) || g.configs[foldPath(file)] != "" {
+		return
+	}
+	for dir := file; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		g.configs[foldPath(disk.Resolve(dir)+file[len(dir):])] = why
+	}
+	g.configs[foldPath(file)] = why
+}
+
 func (g *guard) learn(l git.Layout, config git.Config, home string) {
 	absolute := func(base, file string) string {
 		if rest, ok := strings.CutPrefix(file, "~/"); ok {
@@ -59,11 +85,10 @@ func (g *guard) learn(l git.Layout, config git.Config, home string) {
 	hooks := filepath.Join(l.Common, "hooks")
 	for _, s := range config {
 		file := absolute(l.WorkTree, s.File)
-		g.configs[foldPath(disk.Resolve(file))] = true
+		g.protect(file, whyGitConfig)
 		switch {
 		case s.IsInclude():
-			included := absolute(filepath.Dir(file), s.Value)
-			g.configs[foldPath(included)], g.configs[foldPath(disk.Resolve(included))] = true, true
+			g.protect(absolute(filepath.Dir(file), s.Value), whyGitConfig)
 		case s.Key == "core.hookspath":
 			hooks = absolute(l.WorkTree, s.Value)
 		case s.Key == "core.fsmonitor" || strings.HasSuffix(s.Key, "command") || hasAnyPrefix(s.Key, "filter.", "diff.", "merge.", "alias.", "credential.", "gpg.", "hook.", "pager.", "core.pager", "core.editor", "core.askpass"):
@@ -88,15 +113,15 @@ func (g *guard) watchLinks(dir string, matters func(name string) string) {
 	}
 }
 
-// isConfig reports whether a path is a file that git reads as configuration or, for a link, is on the way to one.
-func (g *guard) isConfig(abs string, link bool) bool {
+// asConfig says who reads a path as configuration or, for a link, passes it on the way to some. Otherwise it is "".
+func (g *guard) asConfig(abs string, link bool) string {
 	folded := foldPath(abs)
-	for config := range g.configs {
+	for config, why := range g.configs {
 		if config == folded || link && strings.HasPrefix(config, folded+"/") {
-			return true
+			return why
 		}
 	}
-	return false
+	return ""
 }
 
 // callout says why a path deserves a look before it is applied. It is given relative to its tree.
@@ -140,8 +165,8 @@ func (g *guard) withhold(v *view) {
 		case why != "":
 		case repositories[parent] == existing || repositories[parent] == forming && isRepositoryPart(path.Base(r.Rel)):
 			why = whyGitFolder
-		case g.isConfig(join(v.path, r.Rel), r.New.Type == symlink):
-			why = whyGitConfig
+		default:
+			why = g.asConfig(join(v.path, r.Rel), r.New.Type == symlink || r.Old.Type == symlink)
 		}
 		if why != "" {
 			r.Withheld, blocked[r.Rel] = why, why
@@ -203,6 +228,9 @@ func (g *guard) callOut(v *view, project string) {
 			if why := v.linkCallout(r.Rel, project); why != "" {
 				r.Callout = why
 			}
+		}
+		if r.Callout == "" && (r.New.Type == symlink || r.New.Mode&0o111 != 0) && g.path[foldPath(join(v.path, path.Dir(r.Rel)))] {
+			r.Callout = whyPath
 		}
 		if r.Callout == "" && !r.Ignored && r.New.Type != absent && hasInstallScripts(r.Rel) {
 			before, _ := readRegular(v.host, r.Rel, maxInspectSize)

@@ -85,8 +85,11 @@ func (c *commitReader) refuseGitData(files []committedFile) error {
 		if file.mode == modeRemoved {
 			continue
 		}
-		if !isPlainPath(file.rel) || inGitFolder(file.rel) || c.guard.isConfig(join(workTree, file.rel), file.mode == modeLink) {
+		if !isPlainPath(file.rel) || inGitFolder(file.rel) {
 			return fmt.Errorf("a commit holds %s, which git would read as its own data", file.rel)
+		}
+		if why := c.guard.asConfig(join(workTree, file.rel), file.mode == modeLink); why != "" {
+			return fmt.Errorf("a commit holds %s: %s", file.rel, why)
 		}
 		for rel := file.rel; rel != "."; rel = path.Dir(rel) {
 			if dir := foldPath(path.Dir(rel)); isRepositoryPart(path.Base(rel)) {

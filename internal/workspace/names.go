@@ -48,6 +48,7 @@ const (
 	whyHook      = "git runs it as a hook"
 	whyGit       = "it steers what git runs or fetches"
 	whyCI        = "CI runs it once it is pushed"
+	whyPath      = "a program on your PATH, which can stand in for any command"
 	whyScripts   = "its install scripts changed"
 	whyLink      = "a link that leaves the project"
 	whyInnerLink = "a link into git's data or to a hidden file"
