@@ -38,6 +38,12 @@ func showConfig(ctx context.Context, app *App, profile string) error {
 	if err != nil {
 		return err
 	}
+	// A fault in a profile would otherwise show only on the night that it is used.
+	for _, name := range cfg.Profiles() {
+		if _, err := app.ConfigFor(name); err != nil {
+			return fmt.Errorf("with the profile %q: %w", name, err)
+		}
+	}
 	settings, err := cfg.InForce()
 	if err != nil {
 		return err

@@ -66,17 +66,22 @@ func foldKeys(table map[string]any, t reflect.Type) map[string]any {
 }
 
 // explain gives a decoding error its line, and an unknown key its nearest known one.
-func explain(err error) error {
+func explain(err error, data []byte) error {
 	if strict, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		first := strict.Errors[0]
 		line, _ := first.Position()
+		if key := first.Key(); len(key) > 2 && strings.EqualFold(key[0], "credentials") && strings.HasPrefix(strings.TrimSpace(lineOf(data, line)), "[") {
+			return fmt.Errorf("line %d: put the host in quotes: [credentials.%q]", line, strings.Join(key[1:], "."))
+		}
 		return fmt.Errorf("line %d: unknown key %s; the nearest known key is %s", line, strings.Join(first.Key(), "."), nearest(first.Key()))
 	}
 	if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := decode.Position()
+		line, column := decode.Position()
 		cause := strings.TrimPrefix(decode.Error(), "toml: ")
 		if key := decode.Key(); strings.Contains(cause, "cannot decode") {
 			cause = strings.Join(key, ".") + " takes " + shape(key)
+		} else if stray := strayAt(lineOf(data, line), column); stray != "" {
+			cause = stray
 		} else if len(key) > 0 {
 			cause = strings.Join(key, ".") + ": " + cause
 		}

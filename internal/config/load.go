@@ -47,14 +47,17 @@ func Parse(data []byte, paths Paths, project, name string) (*Config, error) {
 	c := Default()
 	doc := document{Settings: c.Settings}
 	if err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&doc); err != nil {
-		return nil, explain(err)
+		return nil, explain(err, data)
 	}
 	c.Settings = doc.Settings
 	if err := toml.Unmarshal(data, &c.file); err != nil {
-		return nil, explain(err)
+		return nil, explain(err, data)
 	}
 	c.file = foldKeys(c.file, documentType())
-	var err error
+	err := checkUnits(c.file, documentType(), "")
+	if err != nil {
+		return nil, err
+	}
 	if c.Profile, err = choose(doc.Profiles, paths, project, name); err != nil {
 		return nil, err
 	}
@@ -71,8 +74,11 @@ func choose(profiles map[string]profile, paths Paths, project, name string) (str
 	names := slices.Sorted(maps.Keys(profiles))
 	if name != "" {
 		if !slices.Contains(names, name) {
-			return "", fault.New(fmt.Sprintf("no profile is called %q", name),
-				fmt.Sprintf("add [profiles.%s] to that file, or choose one of: %s", name, strings.Join(names, ", ")))
+			hint := "add [profiles." + name + "] to that file"
+			if len(names) > 0 {
+				hint += ", or choose one of: " + strings.Join(names, ", ")
+			}
+			return "", fault.New(fmt.Sprintf("no profile is called %q", name), hint)
 		}
 		return name, nil
 	}
@@ -107,3 +113,6 @@ func (c *Config) applyProfile() error {
 	}
 	return toml.Unmarshal(data, &c.Settings)
 }
+
+// Profiles lists the names of all the file's profiles.
+func (c *Config) Profiles() []string { return slices.Sorted(maps.Keys(written(c.file, "profiles"))) }
