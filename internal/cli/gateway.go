@@ -36,7 +36,7 @@ func gatewayCommand(app *App) *cobra.Command {
 			gatewayTokenVariable + ": as the proxy's password, and for /mcp as a bearer token. It logs JSON on stderr.\n" +
 			"Its whole life is one run: when a bound is reached it exits with 124.",
 		Example: "  curfew gateway --listen 127.0.0.1:3128\n" +
-			"  " + gatewayTokenVariable + "=$(openssl rand -hex 16) curfew gateway --listen :3128 --ca-file /shared/ca.pem",
+			"  " + gatewayTokenVariable + "=$(openssl rand -hex 16) curfew gateway --listen :3128 --ca-file ca.pem",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if health {

@@ -35,6 +35,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		return runHook(app, args[1])
 	}
 	root := Root(app)
+	refuseUnknownTopics(root)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(context.Background())
 	if closeErr := app.close(); err == nil {
@@ -50,7 +51,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		code = exitUsage
 	}
 	if err != nil {
-		app.Warn(fault.Hint(err, "see: "+cmd.CommandPath()+" --help"))
+		app.Warn(fault.Hint(err, lastResort(cmd, err)))
 	}
 	return code
 }
@@ -62,6 +63,7 @@ func Root(app *App) *cobra.Command {
 		Short:         "Run AI agents unattended, and sleep",
 		Example:       "  curfew run -- claude --dangerously-skip-permissions -p \"fix the failing test\"\n  curfew report",
 		Version:       versionLine(),
+		Args:          cobra.NoArgs,
 		RunE:          func(cmd *cobra.Command, _ []string) error { return showStatus(cmd.Context(), app) },
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -75,6 +77,7 @@ func Root(app *App) *cobra.Command {
 	}
 	group(root)
 	prepare(app, root)
+	root.SetFlagErrorFunc(explainFlag)
 	return root
 }
 
@@ -105,6 +108,7 @@ func prepare(app *App, cmd *cobra.Command) {
 			return usageError(errors.New(cmd.Name()+" needs a subcommand"), subcommands(cmd))
 		}
 	}
+	explainArgs(cmd)
 	if run != nil {
 		forPeople := ForPeopleOnly(cmd)
 		cmd.Hidden = cmd.Hidden || forPeople && app.Sealed()

@@ -76,7 +76,9 @@ func runCommand(app *App) *cobra.Command {
 	flags.StringVar(&o.Continue, "continue", "", "start from the work and agent history of this `run`")
 	flags.BoolVar(&f.apply, "apply", false, "apply the changes if the command succeeds; a risky one raises a card instead")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print no summary at the end")
-	flags.Lookup("timeout").DefValue, flags.Lookup("memory").DefValue = "", ""
+	for _, name := range []string{"timeout", "memory", "publish", "forward"} {
+		flags.Lookup(name).DefValue = ""
+	}
 	return cmd
 }
 
@@ -195,5 +197,8 @@ func summarize(app *App, o run.Options, result run.Result, f runFlags) {
 	}
 	if len(refused)+len(waiting) > 0 || next != "curfew report" {
 		app.Hint("next: %s", next)
+	}
+	if result.Changes != nil && result.EndedBy != run.EndedByExit && *result.ExitCode == run.ExitBound {
+		app.Hint("to go on from there, perhaps with a higher bound: curfew run --continue %s -- COMMAND", result.ID)
 	}
 }

@@ -80,7 +80,7 @@ func (a *App) Confirm(question string) bool {
 
 // Progress shows one status line on a terminal, in place of the last, and nothing in a pipe. "" clears it.
 func (a *App) Progress(status string) {
-	if isTerminal(a.Stderr) {
+	if isTerminal(a.Stderr) && os.Getenv("TERM") != "dumb" {
 		fmt.Fprint(a.Stderr, "\r\x1b[K"+text.Cut(text.Line(status), 78))
 	}
 }

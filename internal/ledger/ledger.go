@@ -15,7 +15,8 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 
 	"curfew/internal/fault"
 )
@@ -33,6 +34,9 @@ type Ledger struct {
 // Open opens the ledger in the state folder dir, making both if need be.
 func Open(dir string) (*Ledger, error) {
 	l, err := open(dir)
+	if cause, ok := errors.AsType[*sqlite.Error](err); ok && (cause.Code() == sqlite3.SQLITE_NOTADB || cause.Code() == sqlite3.SQLITE_CORRUPT) {
+		err = fault.Hint(err, "the ledger is damaged: restore ledger.db from a backup, or move the whole folder aside to start afresh")
+	}
 	if err != nil {
 		return nil, fault.Hint(fmt.Errorf("can't open the ledger in %s: %w", dir, err),
 			"check that the folder is yours and that its disk has room, or set CURFEW_HOME to another")

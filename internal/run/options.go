@@ -73,7 +73,7 @@ func (o *Options) settings() (*config.Config, error) {
 	cfg.Seal.Show = slices.Concat(cfg.Seal.Show, o.Show)
 	cfg.Seal.Env = slices.Concat(cfg.Seal.Env, o.Env)
 	if err := cfg.Check(o.Paths); err != nil {
-		return nil, fault.Hint(err, "correct that flag; see: curfew run --help")
+		return nil, fault.Hint(err, "correct the flag that gave that value; see the rest with: curfew config")
 	}
 	return &cfg, nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -48,7 +49,9 @@ func Run(ctx context.Context, o Options) (Result, error) {
 	if cannot, ok := errors.AsType[*seal.CommandError](err); ok {
 		record, saveErr := r.active.Finish(cannot.Code, EndedByError)
 		hint := "check the name, and that its folder is on your PATH; to show a folder inside, add --ro PATH"
-		if r.scope.Config.Seal.Backend == backendDocker {
+		if strings.Contains(r.scope.Command[0], " ") {
+			hint = "give the command as separate words; for a shell line: curfew run -- sh -c 'LINE'"
+		} else if r.scope.Config.Seal.Backend == backendDocker {
 			hint = "check the name; a container has only the programs of its image, which --image chooses"
 		}
 		return Result{Run: record}, cmp.Or(saveErr, fault.Hint(err, hint))
