@@ -11,8 +11,10 @@ import (
 )
 
 const (
-	// window is what one stream may have under way. With MaxStreams it bounds the launcher's memory.
+	// window is what one stream may have under way to the launcher. With MaxStreams it bounds the launcher's memory.
 	window = 1 << 20
+	// inwardWindow is the same for the helper. It is wider, since downloads wait for each trip through the engine.
+	inwardWindow = 4 << 20
 	// MaxStreams is how many connections may be open at once. More wait.
 	MaxStreams = 1024
 	// maxBatch is how much may wait to be written while a write is under way.
@@ -29,6 +31,7 @@ func NewSession(stream io.ReadWriteCloser, launcher bool) (*yamux.Session, error
 	if launcher {
 		return yamux.Client(newBatcher(stream), config)
 	}
+	config.MaxStreamWindowSize = inwardWindow
 	return yamux.Server(newBatcher(stream), config)
 }
 
