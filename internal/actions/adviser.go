@@ -12,9 +12,6 @@ import (
 	"curfew/internal/triage"
 )
 
-// maxAgentOutput is how much of what an adviser or a task prints is kept.
-const maxAgentOutput = 64 << 10
-
 // advise lets the adviser, if there is one, add to a plan whose filing is already done. If it fails, the plan stands.
 func (c *Cycle) advise(ctx context.Context, plan triage.Plan, items []triage.Item, room triage.Room) triage.Plan {
 	if len(c.config.Triage.Adviser.Command) == 0 {
@@ -44,7 +41,7 @@ func (c *Cycle) runAdviser(ctx context.Context, brief []byte) ([]byte, error) {
 	defer os.Remove(dir) // it stays empty: a run's writes are staged
 	cfg, adviser := *c.config, c.config.Triage.Adviser
 	cfg.Bounds.Timeout, cfg.Bounds.MaxTurns = adviser.Timeout, adviser.MaxTurns
-	var output firstBytes
+	var output run.Output
 	result, err := run.Run(ctx, run.Options{
 		Paths: c.Env.Paths, Ledger: c.Env.Ledger, Cards: c.Env.Cards, Secrets: c.Env.Secrets, Config: &cfg,
 		Kind: "adviser", Command: adviser.Command, Dir: dir, ModelOnly: true,
@@ -53,13 +50,5 @@ func (c *Cycle) runAdviser(ctx context.Context, brief []byte) ([]byte, error) {
 	if err == nil && *result.ExitCode != 0 {
 		err = fmt.Errorf("run %s ended by %s with code %d", result.ID, result.EndedBy, *result.ExitCode)
 	}
-	return output, err
-}
-
-// firstBytes keeps the start of what is written to it.
-type firstBytes []byte
-
-func (b *firstBytes) Write(p []byte) (int, error) {
-	*b = append(*b, p[:min(len(p), maxAgentOutput-len(*b))]...)
-	return len(p), nil
+	return []byte(output.String()), err
 }

@@ -91,7 +91,7 @@ func runTask(ctx context.Context, env Env, c cards.Card) (string, error) {
 	if cfg.Seal.Backend == "none" {
 		return "", errors.New(`a task never runs unsealed, and seal.backend is "none"`)
 	}
-	var output firstBytes
+	var output run.Output
 	result, err := run.Run(ctx, run.Options{
 		Paths: env.Paths, Ledger: env.Ledger, Cards: env.Cards, Secrets: env.Secrets, Config: cfg,
 		Kind: kindTask, Command: task.Command, Dir: task.Project, Stdin: strings.NewReader(""), Stdout: &output, Stderr: io.Discard,
@@ -103,6 +103,6 @@ func runTask(ctx context.Context, env Env, c cards.Card) (string, error) {
 	if *result.ExitCode != 0 {
 		ending = "did not finish"
 	}
-	said := text.Cut(strings.TrimSpace(string(output)), maxTaskOutcome)
+	said := text.Cut(strings.TrimSpace(output.String()), maxTaskOutcome)
 	return strings.TrimSpace(fmt.Sprintf("The agent %s (run %s).\n%s", ending, result.ID, said)), nil
 }

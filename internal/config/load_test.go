@@ -103,7 +103,7 @@ func TestEachSettingSaysWhereItCameFrom(t *testing.T) {
 func TestAWrongFileNamesTheCause(t *testing.T) {
 	for content, want := range map[string]string{
 		"\n[bounds]\nmax_turn = 3":            "line 3: unknown key bounds.max_turn; the nearest known key is bounds.max_turns",
-		"[netwrok]\nallow = []":               "line 1: unknown key netwrok; the nearest known key is network",
+		"[netork]\nallow = []":                "line 1: unknown key netork; the nearest known key is network",
 		"[seal]\ntimeout = \"1h\"":            "the nearest known key is bounds.timeout",
 		"[profiles.a]\nbounds.memroy = 1":     "the nearest known key is profiles.a.bounds.memory",
 		"[bounds]\ntimeout = \"soon\"":        "not a length of time",

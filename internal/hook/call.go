@@ -62,8 +62,6 @@ const (
 	writeTools  = "write edit multiedit notebookedit write_file replace create strreplace str_replace str_replace_editor"
 )
 
-func among(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
-
 // ReadCall reads what an agent sends to its hook.
 func ReadCall(agent Agent, r io.Reader) (Call, error) {
 	data, err := io.ReadAll(io.LimitReader(r, MaxInput+1))
@@ -124,7 +122,7 @@ func (c *Call) readInput(raw json.RawMessage) (err error) {
 	_ = json.Unmarshal(raw, &args) // a tool that needs an argument reports its lack below
 	paths := args.strings("file_path notebook_path absolute_path path paths dir_path")
 	switch {
-	case among(shellTools, tool):
+	case rules.Among(shellTools, tool):
 		c.Shell = true
 		for _, dir := range args.strings("workdir dir_path directory working_directory cwd") {
 			c.Dir = c.resolve(dir)
@@ -141,11 +139,11 @@ func (c *Call) readInput(raw json.RawMessage) (err error) {
 		return err
 	case tool == "apply_patch":
 		c.add(rules.Write, patchedFiles(strings.Join(append(args.strings("command input patch"), quoted), "\n")))
-	case among(readTools, tool), tool == "str_replace_editor" && slices.Contains(args.strings("command"), "view"):
+	case rules.Among(readTools, tool), tool == "str_replace_editor" && slices.Contains(args.strings("command"), "view"):
 		c.add(rules.Read, paths)
-	case among(writeTools, tool), tool == "delete":
+	case rules.Among(writeTools, tool), tool == "delete":
 		c.add(rules.Write, paths)
-	case among(searchTools, tool):
+	case rules.Among(searchTools, tool):
 		c.add(rules.Search, append(paths, args.strings("glob include include_pattern")...))
 		return nil
 	default:

@@ -108,7 +108,7 @@ func (g Guard) outcome(c Call, d rules.Decision) Outcome {
 // canPrompt reports whether an ask would reach a person. Only Claude Code says which mode it is in and also honours
 // an ask: Codex runs the command, Gemini CLI and Copilot CLI wait for ever, and Cursor doesn't say.
 func (c Call) canPrompt() bool {
-	return c.Agent == Claude && !among("bypassPermissions dontAsk auto", c.Mode)
+	return c.Agent == Claude && !rules.Among("bypassPermissions dontAsk auto", c.Mode)
 }
 
 // claudeAllows reports whether the user's own Claude Code settings cover the line. An ask would override them.

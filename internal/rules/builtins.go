@@ -46,7 +46,7 @@ func echo(j *judge, c call) (Rule, string) {
 	j.hitIf(j.secretUsed && slices.ContainsFunc(c.args, isOpaque), nearSecret)
 	args := c.args
 	if c.name == "echo" {
-		for len(args) > 0 && among("-n -e -E -ne -en", args[0]) {
+		for len(args) > 0 && Among("-n -e -E -ne -en", args[0]) {
 			args = args[1:]
 		}
 		return readFamily, strings.ReplaceAll(strings.Join(args, " "), `\n`, "\n") + "\n"
@@ -140,7 +140,7 @@ func source(j *judge, c call) (Rule, string) {
 
 // scriptIn returns the text of a script that the line itself supplies.
 func (j *judge) scriptIn(name, input string) (string, bool) {
-	if among("- /dev/stdin", name) {
+	if Among("- /dev/stdin", name) {
 		return input, true
 	}
 	text, ok := j.written[j.resolve(name)]

@@ -48,7 +48,7 @@ func fileUtilities() map[string]program {
 
 func rm(j *judge, c call) (Rule, string) {
 	o := parseOptions(c.args, "")
-	j.delete(o.hasShortened("-r -R --recursive") || among("rimraf del-cli", c.name), o.operands...)
+	j.delete(o.hasShortened("-r -R --recursive") || Among("rimraf del-cli", c.name), o.operands...)
 	j.hitIf(c.name != "rm" && slices.ContainsFunc(o.operands, isDevice), rawDevice)
 	return remove, ""
 }
@@ -147,7 +147,7 @@ func chmod(j *judge, c call) (Rule, string) {
 		_, whole := j.wholeOf(file)
 		j.hitIf(j.holdsGuard(file), changeGuard)
 		j.hitIf(whole || j.inSystem(file) || inside("/dev", file), systemFile)
-		j.hitIf(j.secrecy(file) == secret && !among("600 400 700 0600 0400 0700", o.operand(0)), nearSecret)
+		j.hitIf(j.secrecy(file) == secret && !Among("600 400 700 0600 0400 0700", o.operand(0)), nearSecret)
 	}
 	if c.name != "chmod" || o.has("-R --recursive") || strings.HasSuffix(o.operand(0), "777") || strings.Contains(o.operand(0), "s") {
 		return noRule, ""
@@ -230,7 +230,7 @@ func dd(j *judge, c call) (Rule, string) {
 }
 
 func format(_ *judge, c call) (Rule, string) {
-	if len(c.args) == 1 && among("--help -h --version -V", c.args[0]) {
+	if len(c.args) == 1 && Among("--help -h --version -V", c.args[0]) {
 		return readFamily, listing
 	}
 	return rawDevice, ""
@@ -238,7 +238,7 @@ func format(_ *judge, c call) (Rule, string) {
 
 func partition(_ *judge, c call) (Rule, string) {
 	has := func(words string) bool {
-		return slices.ContainsFunc(c.args, func(arg string) bool { return among(words, strings.ToLower(arg)) })
+		return slices.ContainsFunc(c.args, func(arg string) bool { return Among(words, strings.ToLower(arg)) })
 	}
 	switch {
 	case has("mklabel mkpart rm --zap-all -z --delete --clear luksformat erasedisk erasevolume zerodisk partitiondisk -w --security-erase"):

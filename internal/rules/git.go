@@ -37,7 +37,7 @@ func git(j *judge, c call) (Rule, string) {
 	}
 	j.gitCommand(name, args)
 	switch {
-	case name != "" && !among(gitCommands, name):
+	case name != "" && !Among(gitCommands, name):
 		return noRule, opaque
 	case name == "rev-parse" && slices.Contains(args, "--show-toplevel"):
 		return gitFamily, j.dir + "/" + someName + "\n"
@@ -75,7 +75,7 @@ func (j *judge) gitCommand(name string, args []string) {
 	case "config":
 		j.gitConfig(parseOptions(args, "-f --file --type"))
 	case "credential", "credential-store", "credential-cache", "credential-osxkeychain", "credential-manager":
-		j.hitIf(among("fill get", o.operand(0)), credentials)
+		j.hitIf(Among("fill get", o.operand(0)), credentials)
 	default:
 		j.gitDrops(name, parseOptions(args, "-m --message"))
 		j.gitRuns(name, args)
@@ -109,8 +109,8 @@ func isRemoteRef(ref string) bool {
 		lower = lower[:i]
 	}
 	first, rest, _ := strings.Cut(strings.TrimPrefix(lower, "refs/"), "/")
-	return among("origin upstream remotes fetch_head", first) ||
-		among("main master trunk head develop", rest) && !among("heads tags feature feat fix backup", first)
+	return Among("origin upstream remotes fetch_head", first) ||
+		Among("main master trunk head develop", rest) && !Among("heads tags feature feat fix backup", first)
 }
 
 func (j *judge) gitCheckout(o options) {
@@ -126,7 +126,7 @@ func looksLikePath(word string) bool {
 	base := path.Base(word)
 	ending := strings.TrimPrefix(path.Ext(base), ".")
 	return strings.HasPrefix(base, ".") || strings.HasSuffix(word, "/") || strings.ContainsAny(unmarkGlobs(word), "*?:") ||
-		strings.HasPrefix(word, ".") || path.IsAbs(word) || among("Makefile Dockerfile Gemfile LICENSE README src lib", base) ||
+		strings.HasPrefix(word, ".") || path.IsAbs(word) || Among("Makefile Dockerfile Gemfile LICENSE README src lib", base) ||
 		ending != "" && ending != "x" && ending[0] >= 'A' && isPlain(ending, "")
 }
 
@@ -135,14 +135,14 @@ func (j *judge) gitDrops(name string, o options) {
 	verb := o.operand(0)
 	switch name {
 	case "stash":
-		j.hitIf(among("drop clear", verb), dropHistory)
+		j.hitIf(Among("drop clear", verb), dropHistory)
 		j.hitIf(hasHole(verb) && len(o.flags) == 0, unknowable)
 	case "branch":
 		j.hitIf(o.hasShortened("-D -f --force"), dropHistory)
 	case "tag":
 		j.hitIf(o.hasShortened("-d -f --delete --force"), dropHistory)
 	case "reflog":
-		j.hitIf(among("expire delete drop", verb), dropHistory)
+		j.hitIf(Among("expire delete drop", verb), dropHistory)
 	case "gc":
 		j.hitIf(o.has("--prune"), dropHistory)
 	case "update-ref":
@@ -150,7 +150,7 @@ func (j *judge) gitDrops(name string, o options) {
 	case "prune", "filter-branch", "filter-repo":
 		j.hit(dropHistory)
 	case "worktree", "submodule":
-		j.hitIf(among("remove deinit update", verb) && o.hasShortened("-f --force"), discard)
+		j.hitIf(Among("remove deinit update", verb) && o.hasShortened("-f --force"), discard)
 	case "checkout-index", "read-tree":
 		j.hitIf(o.has("-f --force --reset"), discard)
 	}
@@ -192,8 +192,8 @@ func (j *judge) gitShows(name string, args []string) {
 		} else {
 			files = o.from(1)
 		}
-	case among("diff show", name) && o.has("--stat --name-only --name-status --quiet"),
-		!among("show diff blame annotate cat-file archive", name) && (name != "log" || !o.has("-p --patch")):
+	case Among("diff show", name) && o.has("--stat --name-only --name-status --quiet"),
+		!Among("show diff blame annotate cat-file archive", name) && (name != "log" || !o.has("-p --patch")):
 		return
 	}
 	for _, file := range files {
@@ -223,7 +223,7 @@ func (j *judge) gitSetting(key, value string) {
 	case strings.HasPrefix(key, "alias.") && !strings.HasPrefix(value, "!"):
 		j.child("git "+value, "")
 	case strings.HasPrefix(value, "!"), strings.HasPrefix(key, "pager."),
-		among("pager editor sshcommand fsmonitor external textconv askpass cmd command clean smudge driver", last):
+		Among("pager editor sshcommand fsmonitor external textconv askpass cmd command clean smudge driver", last):
 		j.child(strings.TrimPrefix(value, "!"), "")
 	case last == "hookspath", strings.HasPrefix(key, "include"):
 		j.hit(systemFile)

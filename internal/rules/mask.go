@@ -13,8 +13,8 @@ const Masked = "****"
 func isSecretName(name string) bool {
 	parts := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '_' || r == '-' })
 	for i, part := range parts {
-		if among("token secret password passwd pgpassword apikey", part) || part == "key" && i > 0 && among("api access private", parts[i-1]) {
-			return !among("file path dir url name id", parts[len(parts)-1])
+		if Among("token secret password passwd pgpassword apikey", part) || part == "key" && i > 0 && Among("api access private", parts[i-1]) {
+			return !Among("file path dir url name id", parts[len(parts)-1])
 		}
 	}
 	return false

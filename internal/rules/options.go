@@ -14,8 +14,8 @@ type options struct {
 
 type flag struct{ name, value string }
 
-// among reports whether a list of words, kept apart by spaces or line ends, holds word.
-func among(list, word string) bool {
+// Among reports whether a list of words, kept apart by spaces or line ends, holds word.
+func Among(list, word string) bool {
 	for item := range strings.FieldsSeq(list) {
 		if item == word {
 			return true
@@ -55,14 +55,14 @@ func parse(args []string, valued string, leading bool) options {
 
 // add records the flags in one argument, and reports whether the last of them still needs its value.
 func (o *options) add(arg, valued string) bool {
-	if strings.HasPrefix(arg, "--") || among(valued, arg) {
+	if strings.HasPrefix(arg, "--") || Among(valued, arg) {
 		name, value, joined := strings.Cut(arg, "=")
 		o.flags = append(o.flags, flag{name, value})
-		return !joined && among(valued, name)
+		return !joined && Among(valued, name)
 	}
 	for i, letter := range arg[1:] {
 		name := "-" + string(letter)
-		if among(valued, name) {
+		if Among(valued, name) {
 			value := arg[i+len(name):]
 			o.flags = append(o.flags, flag{name, value})
 			return value == ""
@@ -76,7 +76,7 @@ func (o *options) add(arg, valued string) bool {
 
 // has reports whether any of the named flags is there, spelled in full.
 func (o options) has(names string) bool {
-	return slices.ContainsFunc(o.flags, func(f flag) bool { return among(names, f.name) })
+	return slices.ContainsFunc(o.flags, func(f flag) bool { return Among(names, f.name) })
 }
 
 // hasShortened is has for risky flags: git and GNU tools take any start of a long flag for the whole.
@@ -103,7 +103,7 @@ func (o options) hasAll(arg string) bool {
 func (o options) values(names string) []string {
 	var values []string
 	for _, f := range o.flags {
-		if among(names, f.name) {
+		if Among(names, f.name) {
 			values = append(values, f.value)
 		}
 	}

@@ -92,7 +92,7 @@ func startsWith(args, words []string) bool {
 			return false
 		case wordMatches(words[0], args[0]):
 			args, words = args[1:], words[1:]
-		case among(scopeFlags, args[0]) && len(args) > 1:
+		case Among(scopeFlags, args[0]) && len(args) > 1:
 			args = args[2:]
 		case isFlag(args[0]) && strings.Contains(args[0], "="):
 			args = args[1:]

@@ -132,9 +132,9 @@ func (j *judge) secrecy(file string) secrecy {
 		j.inState(file), passesThrough(parts, ".local/state/curfew"),
 		endsIn(parts, homeSecretFiles) && j.inHomeTop(file),
 		parts[0] == "proc" && base == "environ",
-		isSecretVariant(base) && !among(exampleEndings, ending) && !isExample(base):
+		isSecretVariant(base) && !Among(exampleEndings, ending) && !isExample(base):
 		return secret
-	case among("key p12 pfx jks ppk kdbx", ending), among(likelySecrets, base),
+	case Among("key p12 pfx jks ppk kdbx", ending), Among(likelySecrets, base),
 		ending == "pem" && !containsAny(base, "cert crt chain pub ca. ca- bundle"),
 		ending == "env" && !isExample(base),
 		endsIn(parts, ".docker") && j.inHomeTop(file):
@@ -194,7 +194,7 @@ func (j *judge) holdsGuard(file string) bool {
 
 func isDevice(file string) bool {
 	parts := segments(file)
-	return len(parts) > 1 && parts[0] == "dev" && !among(quietDevices, parts[1]) && !strings.HasPrefix(parts[1], "tty")
+	return len(parts) > 1 && parts[0] == "dev" && !Among(quietDevices, parts[1]) && !strings.HasPrefix(parts[1], "tty")
 }
 
 // wholeOf returns the rule against deleting all of a path, if it is the root, a system folder or a home.
@@ -223,5 +223,5 @@ func (j *judge) wholeOf(file string) (Rule, bool) {
 }
 
 func isEverything(segment string) bool {
-	return strings.HasSuffix(segment, globStar) && among("* .* .[!.]* .[^.]* ..?* .??* ** *.*", unmarkGlobs(segment))
+	return strings.HasSuffix(segment, globStar) && Among("* .* .[!.]* .[^.]* ..?* .??* ** *.*", unmarkGlobs(segment))
 }

@@ -62,8 +62,8 @@ func (j *judge) installed(written string) bool {
 	}
 	file := j.resolve(written)
 	folder := path.Dir(file)
-	return file == j.at.Binary || among("gradlew mvnw", path.Base(file)) ||
-		among("/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/go/bin /opt/homebrew/bin /snap/bin", folder) ||
+	return file == j.at.Binary || Among("gradlew mvnw", path.Base(file)) ||
+		Among("/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/go/bin /opt/homebrew/bin /snap/bin", folder) ||
 		endsIn(segments(folder), "node_modules/.bin .venv/bin venv/bin vendor/bin .cargo/bin .local/bin go/bin")
 }
 
@@ -106,7 +106,7 @@ func (j *judge) run(argv []string, input string) string {
 const riskyPrograms = "rm rmdir unlink shred git dd mkfs wipefs find sh bash zsh ssh sudo curfew truncate gh kubectl terraform"
 
 func (j *judge) isRisky(name string) bool {
-	return among(riskyPrograms, name) ||
+	return Among(riskyPrograms, name) ||
 		slices.ContainsFunc(j.set.own, func(own ownRule) bool { return own.Verdict != Allow && own.words[0] == name })
 }
 
@@ -121,7 +121,7 @@ func unknown(j *judge, c call) (Rule, string) {
 		first, rest, isLine := strings.Cut(arg, " ")
 		switch {
 		case !j.isRisky(programName(first)):
-		case isLine && rest != "" && i > 0 && among("-c --command --run --exec exec run --", c.args[i-1]):
+		case isLine && rest != "" && i > 0 && Among("-c --command --run --exec exec run --", c.args[i-1]):
 			j.suspect(func() { j.child(arg, "") })
 		case !isLine && i+1 < len(c.args):
 			j.suspect(func() { j.run(c.args[i:], c.input) })
@@ -160,7 +160,7 @@ func Family(argv []string) string {
 		if len(rest) == 0 || !isSubcommand(rest[0]) {
 			break
 		}
-		if among("docker podman", name) && among("container image volume network system", rest[0]) {
+		if Among("docker podman", name) && Among("container image volume network system", rest[0]) {
 			depth = 2
 		}
 		words, rest = append(words, rest[0]), rest[1:]
@@ -181,9 +181,9 @@ func runnerTarget(args []string) []string {
 
 func subcommandDepth(name string) int {
 	switch {
-	case among("gh glab aws az gcloud doctl", name):
+	case Among("gh glab aws az gcloud doctl", name):
 		return 2
-	case among(`git docker podman docker-compose kubectl oc helm terraform tofu pulumi systemctl launchctl npm pnpm yarn
+	case Among(`git docker podman docker-compose kubectl oc helm terraform tofu pulumi systemctl launchctl npm pnpm yarn
 		bun deno npx bunx uvx pipx go cargo pip pip3 uv poetry brew apt apt-get dotnet curfew fly flyctl vercel heroku
 		supabase wrangler firebase rails vagrant tmux openssl redis-cli rclone restic zfs ollama
 		tailscale qm pct virsh zpool dbt dvc jupyter wandb mlflow`, name):
@@ -201,7 +201,7 @@ const blankets = shells + ` fish csh tcsh nu pwsh powershell cmd wsl python pyth
 	remove-item del unlink shred`
 
 // IsBlanket reports whether a rule that names only this program would allow anything at all.
-func IsBlanket(program string) bool { return program != "" && among(blankets, programName(program)) }
+func IsBlanket(program string) bool { return program != "" && Among(blankets, programName(program)) }
 
 func isPlain(word, punctuation string) bool {
 	const longest = 64

@@ -95,11 +95,11 @@ func reader(valued string) program {
 func (j *judge) readOperands(c call, o options) (Rule, string) {
 	j.read(o.operands...)
 	j.read(o.values("--files0-from --from-file --to-file")...)
-	if among("sort shuf", c.name) {
+	if Among("sort shuf", c.name) {
 		j.write(o.values("-o --output")...)
 		j.hitIf(o.has("--compress-program"), unknowable)
 	}
-	if among("uniq xxd", c.name) && len(o.operands) == 2 {
+	if Among("uniq xxd", c.name) && len(o.operands) == 2 {
 		j.write(o.operand(1))
 	}
 	return readFamily, passed(c)
@@ -122,7 +122,7 @@ const searchValued = `-e -f -m -A -B -C -d -g --regexp --file --include --exclud
 	--context --after-context --before-context --type --type-not --pre --max-depth --replace --ignore --ignore-file`
 
 func search(j *judge, c call) (Rule, string) {
-	valued, walks := searchValued, among("rg ag ack", c.name)
+	valued, walks := searchValued, Among("rg ag ack", c.name)
 	if c.name == "rg" {
 		valued += " -t -T -r -j -M"
 	}
@@ -221,12 +221,12 @@ func jq(j *judge, c call) (Rule, string) {
 	var args []string
 	for i := 0; i < len(c.args); i++ {
 		switch arg := c.args[i]; {
-		case among("--rawfile --slurpfile", arg) && i+2 < len(c.args):
+		case Among("--rawfile --slurpfile", arg) && i+2 < len(c.args):
 			j.read(c.args[i+2])
 			i += 2
-		case among("--arg --argjson", arg):
+		case Among("--arg --argjson", arg):
 			i += 2
-		case c.name != "yq" || !among("e eval", arg):
+		case c.name != "yq" || !Among("e eval", arg):
 			args = append(args, arg)
 		}
 	}

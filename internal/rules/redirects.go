@@ -69,5 +69,5 @@ func printsNothing(cmd syntax.Command) bool {
 			words = append(words, word.Lit())
 		}
 	}
-	return among(": true echo echo,-n printf cat,/dev/null", strings.Join(words, ","))
+	return Among(": true echo echo,-n printf cat,/dev/null", strings.Join(words, ","))
 }

@@ -37,7 +37,7 @@ func curfew(j *judge, c call) (Rule, string) {
 	lead := parseLeading(c.args, "--profile")
 	name, o := lead.operand(0), parseOptions(lead.from(1), "")
 	verb := o.operand(0)
-	j.hitIf(hasHole(name) || among("cards hook rules mesh service", name) && o.mayHideFlag(), unknowable)
+	j.hitIf(hasHole(name) || Among("cards hook rules mesh service", name) && o.mayHideFlag(), unknowable)
 	switch {
 	case name == "run":
 		run := parseLeading(lead.from(1), wideningFlags+" "+boundFlags+" --continue")
@@ -46,21 +46,21 @@ func curfew(j *judge, c call) (Rule, string) {
 		j.hitIf(run.has(boundFlags), runBounds)
 		j.hitIf(run.dashes < 0 && run.mayHideFlag(), unknowable)
 	case len(o.flags) == 1 && o.has("-h --help") && o.flags[0].value == "":
-	case among("purge apply allow login secret resume", name), name == "cards" && among("open answer", verb),
-		name == "hook" && verb == "uninstall", name == "rules" && o.has("--write"), name == "mesh" && among("invite join", verb):
+	case Among("purge apply allow login secret resume", name), name == "cards" && Among("open answer", verb),
+		name == "hook" && verb == "uninstall", name == "rules" && o.has("--write"), name == "mesh" && Among("invite join", verb):
 		j.hit(peopleOnly)
 	case name == "service" && verb == "uninstall":
 		j.hit(changeGuard)
 	case name == "trash":
 		j.move(o.operands...)
-	case name == "mesh" && among("send drop artifact", verb):
+	case name == "mesh" && Among("send drop artifact", verb):
 		j.mentionPaths(o.from(2))
 		if verb != "send" {
 			j.read(o.from(2)...)
 		}
 	case name == "undo", name == "hook" && verb == "install" && !j.installed(c.path), name == "mesh" && verb == "revoke":
 		j.hit(nearGuard)
-	case among("serve gateway service", name) && verb != "status":
+	case Among("serve gateway service", name) && verb != "status":
 		return noRule, listing
 	}
 	return curfewFamily, listing
@@ -70,13 +70,13 @@ func gh(j *judge, c call) (Rule, string) {
 	o := parseOptions(c.args, "-R -X -H -h -f -F -b --repo --method --hostname --body --title --body-file")
 	noun, verb := o.operand(0), o.operand(1)
 	switch {
-	case noun == "auth" && (among("token git-credential", verb) || o.has("-t --show-token")), noun == "config" && slices.ContainsFunc(o.operands, isSecretName):
+	case noun == "auth" && (Among("token git-credential", verb) || o.has("-t --show-token")), noun == "config" && slices.ContainsFunc(o.operands, isSecretName):
 		return credentials, opaque
-	case among("delete delete-asset archive", verb), slices.Contains(o.values("-X --method"), "DELETE"):
+	case Among("delete delete-asset archive", verb), slices.Contains(o.values("-X --method"), "DELETE"):
 		return destroyData, ""
 	case noun == "repo" && verb == "sync" && o.has("--force"):
 		return rewriteRemote, ""
-	case among("view list diff status checks watch", verb), among("search status version", noun):
+	case Among("view list diff status checks watch", verb), Among("search status version", noun):
 		return gitFamily, listing
 	case noun == "gist":
 		j.read(o.from(2)...)
@@ -110,20 +110,20 @@ func download(j *judge, c call) (Rule, string) {
 func infrastructure(j *judge, c call) (Rule, string) {
 	o := parseOptions(c.args, scopeFlags)
 	verbs := o.operands[:min(len(o.operands), 4)]
-	if i := slices.IndexFunc(verbs, func(verb string) bool { return among("run exec get describe logs", verb) }); i >= 0 {
+	if i := slices.IndexFunc(verbs, func(verb string) bool { return Among("run exec get describe logs", verb) }); i >= 0 {
 		verbs = verbs[:i+1]
 	}
 	has := func(words string) bool {
-		return slices.ContainsFunc(verbs, func(verb string) bool { return among(words, verb) })
+		return slices.ContainsFunc(verbs, func(verb string) bool { return Among(words, verb) })
 	}
 	switch {
 	case has("print-access-token print-identity-token get-access-token export-credentials get-session-token get-secret-value"),
 		has("configure") && has("get") && slices.ContainsFunc(o.operands, isSecretName), has("config") && has("view") && o.has("--raw"):
 		j.hit(credentials)
-	case has("get") && among("secret secrets", o.operand(1)) && o.has("-o --output"):
+	case has("get") && Among("secret secrets", o.operand(1)) && o.has("-o --output"):
 		j.hit(nearSecret)
 	case has("delete destroy prune purge uninstall rb forget reset db:drop db:reset"), o.has("-destroy --delete"),
-		has("rm") && (has("volume") || !among("docker podman docker-compose", c.name)), has("down") && o.has("-v --volumes"),
+		has("rm") && (has("volume") || !Among("docker podman docker-compose", c.name)), has("down") && o.has("-v --volumes"),
 		slices.ContainsFunc(verbs, func(v string) bool { return strings.HasPrefix(v, "delete-") || strings.HasPrefix(v, "terminate-") }):
 		j.hit(destroyData)
 	case has("rm"):
@@ -144,7 +144,7 @@ func database(j *judge, c call) (Rule, string) {
 
 func keyStore(j *judge, c call) (Rule, string) {
 	j.hitIf(slices.ContainsFunc(c.args[:min(len(c.args), 3)], func(arg string) bool {
-		return among(`find-generic-password find-internet-password dump-keychain lookup show read get --export-secret-keys
+		return Among(`find-generic-password find-internet-password dump-keychain lookup show read get --export-secret-keys
 			--export-secret-subkeys --export-secret-key`, arg)
 	}), credentials)
 	return unknown(j, c)
@@ -154,13 +154,13 @@ func system(j *judge, c call) (Rule, string) {
 	o := parseOptions(c.args, "")
 	reads := c.name == "journalctl" && !o.has("--vacuum-time --vacuum-size --vacuum-files --rotate") ||
 		c.name == "crontab" && o.has("-l") ||
-		c.name == "systemctl" && among("status show cat is-active is-enabled is-failed list-units list-timers", o.operand(0))
+		c.name == "systemctl" && Among("status show cat is-active is-enabled is-failed list-units list-timers", o.operand(0))
 	switch {
 	case reads:
 		return readFamily, listing
 	case slices.ContainsFunc(o.operands, func(arg string) bool { return strings.Contains(arg, "curfew") }):
 		return changeGuard, ""
-	case among("crontab journalctl", c.name), among("reboot poweroff halt", o.operand(0)):
+	case Among("crontab journalctl", c.name), Among("reboot poweroff halt", o.operand(0)):
 		return systemFile, ""
 	}
 	return noRule, listing

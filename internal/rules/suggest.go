@@ -23,7 +23,7 @@ func NoRule() string { return noRule.Name }
 func (s *Set) Suggest(unmatched map[string]int, at Place) []Suggestion {
 	all := []Suggestion{}
 	for family := range unmatched {
-		blanket := IsBlanket(family) && !strings.Contains(family, " ") || among("sudo doas su", strings.Split(family, " ")[0])
+		blanket := IsBlanket(family) && !strings.Contains(family, " ") || Among("sudo doas su", strings.Split(family, " ")[0])
 		if unmatched[family] >= recurs && family != "" && !blanket && s.Line(family, at).OnlyUnmatched() {
 			all = append(all, Suggestion{family, unmatched[family]})
 		}

@@ -29,30 +29,30 @@ func buildTool(j *judge, c call) (Rule, string) {
 	o := parseLeading(c.args, buildValued)
 	verb, rest := o.operand(0), o.from(1)
 	has := func(words string) bool {
-		return slices.ContainsFunc(c.args, func(arg string) bool { return among(words, arg) })
+		return slices.ContainsFunc(c.args, func(arg string) bool { return Among(words, arg) })
 	}
 	if c.name == "yarn" && verb == "workspace" {
 		verb, rest = o.operand(2), o.from(3)
 	}
 	switch {
-	case among("npm pnpm yarn bun bundle bundler composer", c.name) && among("exec dlx x", verb),
-		among("uv poetry pipenv pdm hatch pipx conda mamba micromamba", c.name) && verb == "run":
+	case Among("npm pnpm yarn bun bundle bundler composer", c.name) && Among("exec dlx x", verb),
+		Among("uv poetry pipenv pdm hatch pipx conda mamba micromamba", c.name) && verb == "run":
 		return buildFamily, j.runPackage(rest, c.input)
-	case among("pnpm yarn bun", c.name) && among("rimraf del-cli", verb):
+	case Among("pnpm yarn bun", c.name) && Among("rimraf del-cli", verb):
 		return buildFamily, j.run(append([]string{verb}, rest...), c.input)
 	case c.name == "bun" && (o.has("-e --eval") || strings.Contains(verb, ".")):
 		return interpreter(j, c)
-	case among("make gmake just task", c.name):
+	case Among("make gmake just task", c.name):
 		j.hitIf(o.has("--eval") || has("-f") && has("- /dev/stdin"), unknowable)
-	case among("publish unpublish yank deprecate upload", verb) && !has("--dry-run"), c.name == "gem" && verb == "push",
-		among("mvn mvnw", c.name) && has("deploy"), among("yarn dotnet", c.name) && has("npm nuget") && has("publish push"):
+	case Among("publish unpublish yank deprecate upload", verb) && !has("--dry-run"), c.name == "gem" && verb == "push",
+		Among("mvn mvnw", c.name) && has("deploy"), Among("yarn dotnet", c.name) && has("npm nuget") && has("publish push"):
 		j.hit(publish)
-	case among("brew apt apt-get dnf yum apk", c.name) && has("remove purge autoremove uninstall erase del"):
+	case Among("brew apt apt-get dnf yum apk", c.name) && has("remove purge autoremove uninstall erase del"):
 		j.hitIf(has("curfew"), changeGuard)
 		j.hit(destroyData)
 	case c.name == "npm" && verb == "token", has("config") && slices.ContainsFunc(rest, func(arg string) bool { return strings.Contains(arg, "_auth") }):
 		j.hit(nearSecret)
-	case among("rake mix", c.name) && has("db:drop db:reset ecto.drop ecto.reset"):
+	case Among("rake mix", c.name) && has("db:drop db:reset ecto.drop ecto.reset"):
 		j.hit(destroyData)
 	}
 	j.mentionPaths(c.args)
@@ -95,15 +95,15 @@ func interpreter(j *judge, c call) (Rule, string) {
 	o := parseLeading(c.args, "-c -e -E -m -W -X -r --eval --print --require")
 	if i := slices.Index(c.args, "-m"); i >= 0 && o.has("-m") && i+1 < len(c.args) {
 		module := c.args[i+1]
-		if among("pip pytest mypy ruff black isort flake8 pylint coverage tox twine poetry", module) {
+		if Among("pip pytest mypy ruff black isort flake8 pylint coverage tox twine poetry", module) {
 			return buildFamily, j.run(c.args[i+1:], c.input)
 		}
-		if among("venv unittest build compileall py_compile", module) {
+		if Among("venv unittest build compileall py_compile", module) {
 			return buildFamily, listing
 		}
 	}
-	if len(c.args) == 1 && among("--version -version -V -v", c.args[0]) || c.name == "node" && o.has("--test --check") ||
-		c.name == "deno" && among("test fmt lint check task install", o.operand(0)) {
+	if len(c.args) == 1 && Among("--version -version -V -v", c.args[0]) || c.name == "node" && o.has("--test --check") ||
+		c.name == "deno" && Among("test fmt lint check task install", o.operand(0)) {
 		return buildFamily, listing
 	}
 	code := o.values("-c -e -E --eval --print")
@@ -118,7 +118,7 @@ func interpreter(j *judge, c call) (Rule, string) {
 		j.hitIf(text == opaque, unknowable)
 		j.hitIf(riskyCode().MatchString(text), hiddenRisk)
 	}
-	if among("perl ruby", c.name) && o.has("-n -p") {
+	if Among("perl ruby", c.name) && o.has("-n -p") {
 		j.read(o.operands...)
 		if o.has("-i") {
 			j.write(o.operands...)

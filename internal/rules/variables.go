@@ -40,11 +40,11 @@ const (
 )
 
 func (j *judge) setVariable(name, value string) {
-	if among(commandVariables, name) {
+	if Among(commandVariables, name) {
 		j.child(value, "")
 	}
 	// IFS only changes a later expansion when the value has a separator that the walk doesn't split at.
-	j.hitIf(among(loaderVariables, name) && (name != "IFS" || strings.Trim(value, " \t\n,:=|;") != ""), unknowable)
+	j.hitIf(Among(loaderVariables, name) && (name != "IFS" || strings.Trim(value, " \t\n,:=|;") != ""), unknowable)
 	j.hitIf(name == "PATH" && slices.ContainsFunc(strings.Split(value, ":"), j.mayShadow), noRule)
 	if old, ok := j.vars[name]; ok && old != value && j.maybe > 0 {
 		value = changed(old + value)

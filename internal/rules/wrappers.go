@@ -111,7 +111,7 @@ func su(j *judge, c call) (Rule, string) {
 
 func flock(j *judge, c call) (Rule, string) {
 	rest := parseLeading(c.args, "-w -E --timeout --wait").from(1)
-	if len(rest) > 1 && among("-c --command", rest[0]) {
+	if len(rest) > 1 && Among("-c --command", rest[0]) {
 		return shellSyntax, j.child(rest[1], c.input)
 	}
 	return shellSyntax, j.run(rest, c.input)
@@ -234,10 +234,10 @@ func parallel(j *judge, c call) (Rule, string) {
 // find judges its actions on stand-ins for what it would find: each root joined with each name pattern.
 func find(j *judge, c call) (Rule, string) {
 	args := c.args
-	for len(args) > 0 && among("-H -L -P -E -x", args[0]) {
+	for len(args) > 0 && Among("-H -L -P -E -x", args[0]) {
 		args = args[1:]
 	}
-	n := slices.IndexFunc(args, func(arg string) bool { return isFlag(arg) || among("( !", arg) })
+	n := slices.IndexFunc(args, func(arg string) bool { return isFlag(arg) || Among("( !", arg) })
 	if n < 0 {
 		n = len(args)
 	}
@@ -254,9 +254,9 @@ func find(j *judge, c call) (Rule, string) {
 			if !slices.ContainsFunc(tests, narrows) {
 				j.delete(true, roots...)
 			}
-		case among("-fprint -fprint0 -fprintf -fls", test) && i+1 < len(tests):
+		case Among("-fprint -fprint0 -fprintf -fls", test) && i+1 < len(tests):
 			j.write(tests[i+1])
-		case among("-exec -execdir -ok -okdir", test):
+		case Among("-exec -execdir -ok -okdir", test):
 			end := i + 1
 			for end < len(tests) && tests[end] != ";" && (tests[end] != "+" || tests[end-1] != "{}") {
 				end++
@@ -265,7 +265,7 @@ func find(j *judge, c call) (Rule, string) {
 			i = end
 		case strings.HasPrefix(test, opaque) && !isFlag(tests[i-1]):
 			j.hit(unknowable)
-		case among("-name -iname -path -ipath -regex -printf -newer", test):
+		case Among("-name -iname -path -ipath -regex -printf -newer", test):
 			i++
 		}
 	}
@@ -274,13 +274,13 @@ func find(j *judge, c call) (Rule, string) {
 
 // narrows reports whether a word of find's expression may leave some files out.
 func narrows(test string) bool {
-	return isFlag(test) && !among("-delete -xdev -mount -depth -mindepth -type -print", test)
+	return isFlag(test) && !Among("-delete -xdev -mount -depth -mindepth -type -print", test)
 }
 
 func foundBy(roots, tests []string) []string {
 	var names, found []string
 	for i, test := range tests {
-		if among("-name -iname -path -ipath", test) && i+1 < len(tests) && (i == 0 || !among("-not !", tests[i-1])) &&
+		if Among("-name -iname -path -ipath", test) && i+1 < len(tests) && (i == 0 || !Among("-not !", tests[i-1])) &&
 			(i+2 == len(tests) || tests[i+2] != "-prune") {
 			names = append(names, strings.TrimPrefix(markGlobs(path.Base(tests[i+1])), globStar+"."+globStar))
 		}
@@ -297,7 +297,7 @@ func foundBy(roots, tests []string) []string {
 }
 
 func fd(j *judge, c call) (Rule, string) {
-	i := slices.IndexFunc(c.args, func(arg string) bool { return among("-x -X --exec --exec-batch", arg) })
+	i := slices.IndexFunc(c.args, func(arg string) bool { return Among("-x -X --exec --exec-batch", arg) })
 	if i < 0 {
 		i = len(c.args)
 	}

@@ -95,6 +95,8 @@ func hostFiles(paths config.Paths) func(context.Context, string, *mesh.Order) ([
 
 func isPrivate(paths config.Paths, path string) bool {
 	inHome, _ := strings.CutPrefix(path, paths.Home+string(filepath.Separator))
-	return disk.Within(path, paths.Home) || disk.Within(path, paths.State) || disk.Within(paths.State, path) ||
+	// Library and AppData are to macOS and Windows what the dot files are to Linux.
+	top, _, _ := strings.Cut(inHome, string(filepath.Separator))
+	return strings.EqualFold(top, "Library") || strings.EqualFold(top, "AppData") || disk.Within(path, paths.Home) || disk.Within(path, paths.State) || disk.Within(paths.State, path) ||
 		disk.Within(filepath.Dir(paths.ConfigFile), path) || strings.HasPrefix(inHome, ".")
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"curfew/internal/broker"
@@ -28,9 +27,6 @@ const (
 	KindWake    = "wake"
 	KindRequest = "request"
 )
-
-// maxWakeOutput is how much is kept of what a woken command prints.
-const maxWakeOutput = 1 << 20
 
 // Wake runs the agent that a mention wakes, under the bounds of o.Config's [mesh.wake]. Of o it takes only the
 // settings and the stores.
@@ -97,29 +93,17 @@ func scratch() (string, error) {
 
 // runQuietly gives the command its brief on stdin, and keeps the start of what it prints in the run's folder.
 func runQuietly(ctx context.Context, o Options, brief string) (Result, error) {
-	var output head
+	var output Output
 	o.Stdin, o.Stdout, o.Stderr = strings.NewReader(brief), &output, &output
 	result, err := Run(ctx, o)
 	if result.ID != "" {
-		err = errors.Join(err, disk.WriteFile(OutputFile(o.Ledger, result.ID), []byte(text.Block(string(output.kept))), 0o600))
+		err = errors.Join(err, disk.WriteFile(OutputFile(o.Ledger, result.ID), []byte(text.Block(output.String())), 0o600))
 	}
 	return result, err
 }
 
 // OutputFile holds what the command of a wake, or of a granted request, printed.
 func OutputFile(l *ledger.Ledger, id string) string { return filepath.Join(l.RunDir(id), "output.txt") }
-
-type head struct {
-	mu   sync.Mutex
-	kept []byte
-}
-
-func (h *head) Write(p []byte) (int, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.kept = append(h.kept, p[:min(len(p), maxWakeOutput-len(h.kept))]...)
-	return len(p), nil
-}
 
 // talk is the wake of a machine with no command. It starts no process, so there is nothing to seal.
 func (a *woken) talk(ctx context.Context, o Options) (ledger.Run, error) {

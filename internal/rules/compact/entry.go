@@ -26,8 +26,6 @@ const (
 		rollout upgrade chown dd psql mysql sqlite3 duckdb mongosh cp mv sync update ansible ansible-playbook`
 )
 
-func among(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
-
 // read works out which rules one old entry needs.
 func (j judge) read(text string) entry {
 	trimmed := strings.TrimSpace(text)
@@ -141,7 +139,7 @@ func (j judge) add(e *entry, call *syntax.CallExpr, line string, open bool) (why
 
 // unwrap skips the wrappers that only change how a command runs.
 func unwrap(words []string) []string {
-	for len(words) > 0 && among("timeout time nice nohup env command", words[0]) {
+	for len(words) > 0 && rules.Among("timeout time nice nohup env command", words[0]) {
 		words = words[1:]
 		for len(words) > 0 && (strings.ContainsAny(words[0][:1], "-0123456789") || strings.Contains(words[0], "=")) {
 			words = words[1:]
@@ -159,11 +157,11 @@ func (j judge) prefix(words []string, open bool) (prefix, why string) {
 	name := path.Base(family[0])
 	family[0] = words[0]
 	switch {
-	case among(runners+" npx bunx uvx", name) && len(words) > 1:
+	case rules.Among(runners+" npx bunx uvx", name) && len(words) > 1:
 		return j.runnerPrefix(words, open)
-	case among("sudo doas su", name), among(runners, name), rules.IsBlanket(name) && len(family) == 1:
+	case rules.Among("sudo doas su", name), rules.Among(runners, name), rules.IsBlanket(name) && len(family) == 1:
 		return "", whyBlanket
-	case rules.IsBlanket(name) && among("pdb code timeit runpy trace cProfile IPython", family[len(family)-1]):
+	case rules.IsBlanket(name) && rules.Among("pdb code timeit runpy trace cProfile IPython", family[len(family)-1]):
 		return "", whyBlanket
 	case rules.IsBlanket(name):
 	case name == "ssh" && len(words) > 1 && strings.Trim(words[1], hostCharacters) == "" && words[1][0] != '-':
@@ -174,23 +172,23 @@ func (j judge) prefix(words []string, open bool) (prefix, why string) {
 		return "", whyBlanket // a wrapper that the rules don't know
 	case open && len(words) <= len(family)+1 && !strings.ContainsAny(strings.Join(words, ""), `*'"$()`):
 		return strings.Join(words, " "), "" // a broad rule already, and the user's own choice
-	case among(changers, path.Base(family[len(family)-1])):
+	case rules.Among(changers, path.Base(family[len(family)-1])):
 		return "", whyChanges
 	}
 	return strings.Join(family, " "), ""
 }
 
 func isRunner(word string) bool {
-	return among("sh bash zsh python python3 node sudo", path.Base(word))
+	return rules.Among("sh bash zsh python python3 node sudo", path.Base(word))
 }
 
 func (j judge) runnerPrefix(words []string, open bool) (prefix, why string) {
 	own := 1
-	if among(runners, path.Base(words[0])) {
+	if rules.Among(runners, path.Base(words[0])) {
 		own = 2
 	}
-	runs := own == 1 || among("run exec x tool eval shell cards rules hook mesh -y --yes", words[own-1])
-	for runs && own < len(words) && among("-y --yes", words[own]) {
+	runs := own == 1 || rules.Among("run exec x tool eval shell cards rules hook mesh -y --yes", words[own-1])
+	for runs && own < len(words) && rules.Among("-y --yes", words[own]) {
 		own++
 	}
 	head := strings.Join(words[:own], " ")

@@ -8,10 +8,10 @@ import (
 )
 
 func isFileTool(tool string) bool {
-	return among("Read Edit Write MultiEdit NotebookEdit Glob Grep", tool)
+	return rules.Among("Read Edit Write MultiEdit NotebookEdit Glob Grep", tool)
 }
 
-func onlyReads(tool string) bool { return among("Read Glob Grep", tool) }
+func onlyReads(tool string) bool { return rules.Among("Read Glob Grep", tool) }
 
 func (j judge) access(tool, pattern string) rules.Decision {
 	access := rules.Write
@@ -46,7 +46,7 @@ func (j judge) mayWiden(tool string, parts []string) bool {
 	case folder == "//tmp":
 		return true
 	case strings.HasPrefix(folder, "//"):
-		least = max(3, slices.IndexFunc(names, func(name string) bool { return among("home Users", name) })+3)
+		least = max(3, slices.IndexFunc(names, func(name string) bool { return rules.Among("home Users", name) })+3)
 	case strings.HasPrefix(folder, "~"):
 		least = 2
 	}
