@@ -114,6 +114,18 @@ func TestAToolInAPrivateFolderOutsideTheHome(t *testing.T) {
 	})
 }
 
+func TestACommandGivenByItsFullPath(t *testing.T) {
+	u := lab.NewUser(t)
+	u.Write("~/agents/mine", "#!/bin/sh\necho it ran; cat ~/agents/notes\n")
+	u.Write("~/agents/aws", "#!/bin/sh\necho SECRET\n")
+	u.Write("~/agents/notes", "SECRET")
+	u.Sh("ln -s ~/agents/mine planted")
+	u.Curfew("run", "--", u.Path("~/agents/mine")).Exits(1).Says("it ran", "No such file").Omits("SECRET")
+	for _, closed := range []string{"~/agents/aws", "~/agents/notes", "planted"} {
+		u.Curfew("run", "--", u.Path(closed)).Exits(127).Omits("SECRET", "it ran")
+	}
+}
+
 func TestRootGainsNothing(t *testing.T) {
 	u := lab.NewRoot(t)
 	const dir = "/usr/local/src"

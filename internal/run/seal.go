@@ -54,6 +54,9 @@ func hostSpec(scope *Scope) (seal.Spec, error) {
 	spec.Env = append(machine.BaseEnv(), "HOME="+spec.Home)
 	if settings.Backend == "native" {
 		var env []string
+		if len(scope.Command) > 0 {
+			machine.Program = scope.Command[0]
+		}
 		spec.Host, env = machine.Survey(named)
 		spec.Env = append(spec.Env, env...)
 	}
@@ -68,7 +71,7 @@ func checkShown(machine *host.Machine, scope *Scope) (err error) {
 	// A woken run's project is a scratch folder that Curfew made.
 	if scope.Project != "" && !scope.ModelOnly {
 		if _, err := machine.Check("the project", scope.Project); err != nil {
-			return fault.New(err.Error(), "go to the project's own folder, and start the run there")
+			return fault.New(err.Error(), "start the run in the project's own folder, which must be apart from CURFEW_HOME")
 		}
 	}
 	check := func(what string, paths []string) (real []string) {

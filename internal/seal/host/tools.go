@@ -36,6 +36,9 @@ func findTools(m *Machine) *tools {
 			t.addFolder(t.resolve(folder, 0))
 		}
 	}
+	if !isCloudCLI(filepath.Base(m.Program)) {
+		t.addProgram(t.resolve(m.Program, 0))
+	}
 	for _, path := range t.alwaysNeeded() {
 		t.show(t.resolve(path, 0))
 	}
