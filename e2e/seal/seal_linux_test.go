@@ -136,6 +136,19 @@ func TestRootGainsNothing(t *testing.T) {
 	sealed(u, "cat "+dir+"/*").Exits(1).Says("for all", "Permission denied").Omits("SECRET")
 }
 
+func TestACacheOutsideTheHomeIsWarmOrEmpty(t *testing.T) {
+	u := lab.NewRoot(t)
+	const dir = "/usr/local/src"
+	lab.Must(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, "mode=755"))
+	defer func() { lab.Must(t, syscall.Unmount(dir, syscall.MNT_DETACH)) }()
+	u.Sh("mkdir -p " + dir + "/mod/disk; cd " + dir + "/mod; echo SECRET >corp.example; echo for all >public.example")
+	u.Env = append(u.Env, "GOMODCACHE="+dir+"/mod", "GOPRIVATE=corp.example")
+	const script = "cd $GOMODCACHE; echo written >new; grep -r ''"
+	sealed(u, script).OK().Says("written", "for all").Omits("SECRET")
+	lab.Must(t, syscall.Mount("tmpfs", dir+"/mod/disk", "tmpfs", 0, "")) // No overlay can be made of it now.
+	sealed(u, script).OK().Says("written").Omits("SECRET")
+}
+
 func TestRootWorksOnSomebodyElsesProject(t *testing.T) {
 	root, owner := lab.NewRoot(t), lab.NewUser(t)
 	owner.Write("file", "old\n")

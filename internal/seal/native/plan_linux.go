@@ -159,7 +159,14 @@ func (p *planner) addOverlays() (err error) {
 // addCaches leaves out any cache that can't be shown safely: builds then start cold.
 func (p *planner) addCaches() error {
 	for i, cache := range p.spec.Host.Caches {
-		if p.staged(cache.Path) || p.mountBelow(cache.Source) != "" {
+		if p.staged(cache.Path) {
+			continue
+		}
+		// Outside the home, a cache that is left out would be read-only, or show whole through a system folder.
+		if !disk.Within(p.spec.Home, cache.Path) {
+			p.add(inside.Mount{Kind: inside.Temp, Path: cache.Path, Mode: 0o755, Optional: true})
+		}
+		if p.mountBelow(cache.Source) != "" {
 			continue
 		}
 		upper := filepath.Join(cacheWrites(p.spec), strconv.Itoa(i))

@@ -120,6 +120,7 @@ func (p *planner) addPieces(v view, info fs.FileInfo) {
 		present[entry.Name()] = entry.IsDir()
 		switch {
 		case path == p.spec.Home || p.staged(path):
+		case slices.ContainsFunc(p.spec.Host.Caches, func(c seal.Cache) bool { return c.Path == path }):
 		case !p.plainSetting(path, entry):
 			p.addView(view{path: path, personal: v.personal, optional: v.optional || slices.Contains(p.points, path)})
 		case entry.IsDir():
