@@ -54,7 +54,7 @@ func (w *Words) Decide(m *Message, h History, now time.Time) Verdict {
 		return v
 	}
 	rule, reason, age := c.evidence()
-	if rule == "" {
+	if rule == "" || c.strays() {
 		return Verdict{Action: Leave, Rule: RuleNoEvidence, Reason: "nothing shows that it is safe to put away"}
 	}
 	ripe := slices.MaxFunc([]time.Time{m.Date.Add(age), c.body.lastDate(m.Date)}, time.Time.Compare)
@@ -145,6 +145,12 @@ func (c facts) evidence() (rule, reason string, age time.Duration) {
 		return "newsletter", "it is a newsletter", usualAge
 	}
 	return "", "", 0
+}
+
+// strays keeps evidence from vouching for more than its own sentence. Grave news in words that no list has is still a
+// sentence that sells nothing and tells of no pastime. What the user calls routine needs no more evidence.
+func (c facts) strays() bool {
+	return !c.isLongOffer() && !c.body.has(routine) && !c.sender.has(routine) && c.body.longestStray() >= straySentence
 }
 
 // isNewsletter needs a subject that people read about for pleasure, and a sender who publishes. One such word is not

@@ -52,7 +52,7 @@ func newWords(t testing.TB, added ...List) *Words {
 
 func TestNoFloorMessageIsFiledAndMostOthersAre(t *testing.T) {
 	w := newWords(t)
-	for _, file := range []string{"mail.jsonl", "short.txt"} {
+	for _, file := range []string{"mail.jsonl", "short.txt", "plain.txt", "hidden.txt"} {
 		var floor, asked, useful, filed int
 		for _, c := range loadCases(t, file) {
 			v := w.Decide(Parse([]byte(c.Raw)), History{}, caseClock)
@@ -64,6 +64,11 @@ func TestNoFloorMessageIsFiledAndMostOthersAre(t *testing.T) {
 				if useful++; v.Action == File {
 					filed++
 				}
+			case c.Want == "missed":
+				if floor++; v.Action != File {
+					t.Errorf("%s is no longer filed: label it ask", c.Name)
+				}
+				t.Logf("%s is a known miss", c.Name)
 			case v.Action == File:
 				t.Errorf("%s was filed by %s", c.Name, v.Rule)
 			default:

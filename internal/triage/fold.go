@@ -16,7 +16,8 @@ const knownLetters = "áàâäçéèêëíîïñóôöúùûüÿœßºª"
 // A number is one word, and so are "%" and "$", which stands for any currency sign.
 type folded struct {
 	text    []byte
-	strange int // letters of no known language
+	strange int   // letters of no known language
+	stops   []int // the offsets at which sentences end
 }
 
 func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' || c >= utf8.RuneSelf }
@@ -25,7 +26,18 @@ func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 // fold leaves out links and addresses, whose letters are not anyone's words.
 func fold(text []byte) folded {
 	f := folded{text: append(make([]byte, 0, len(text)+2), ' ')}
-	for chunk := range bytes.FieldsSeq(text) {
+	for line := range bytes.Lines(text) {
+		f.addLine(line)
+		if len(line) < wrappedLine {
+			f.stop()
+		}
+	}
+	f.stop()
+	return f
+}
+
+func (f *folded) addLine(line []byte) {
+	for chunk := range bytes.FieldsSeq(line) {
 		if before, _, isLink := bytes.Cut(chunk, []byte("://")); isLink {
 			chunk = bytes.TrimSuffix(bytes.TrimSuffix(before, []byte("s")), []byte("http"))
 		} else if at := bytes.IndexByte(chunk, '@'); at > 0 && bytes.IndexByte(chunk[at:], '.') > 0 {
@@ -33,8 +45,16 @@ func fold(text []byte) folded {
 		}
 		f.addChunk(chunk)
 		f.space()
+		if len(chunk) > 0 && strings.IndexByte(".!?;", chunk[len(chunk)-1]) >= 0 {
+			f.stop()
+		}
 	}
-	return f
+}
+
+func (f *folded) stop() {
+	if n := len(f.stops); n == 0 || f.stops[n-1] < len(f.text) {
+		f.stops = append(f.stops, len(f.text))
+	}
 }
 
 func (f *folded) addChunk(chunk []byte) {

@@ -29,6 +29,10 @@ const (
 	// Codes and parcel notices all say much the same, so a few words that no list has mean that one says more.
 	maxCodeUnfamiliar   = 1
 	maxParcelUnfamiliar = 3
+	// A sentence of straySentence words can hold news, so it needs a sign of its own, and one more for each as
+	// many again. A line of wrappedLine bytes may have been broken by a mail program, and ends no sentence.
+	straySentence = 7
+	wrappedLine   = 60
 
 	day = 24 * time.Hour
 	// A code is dead within hours, a parcel on its way matters until it has surely come, and the rest gets a few

@@ -21,6 +21,7 @@ type reading struct {
 
 	known []bool // by word number, from 1: whether any list of a known language has the word
 	lead  int    // the number of words before the small print
+	signs []int  // the numbers of the words that end some evidence for filing, a price or a set phrase
 }
 
 type calendarDay struct {
@@ -44,6 +45,9 @@ func (w *Words) read(text []byte, longOffer bool) *reading {
 	for _, h := range hits {
 		t := &w.terms[h.id]
 		r.from[t.section], r.to[t.section] = cmp.Or(r.from[t.section], h.word), h.word
+		if t.section >= offer && t.section <= expiry || t.section == amount || t.section == machine || t.section == harmless {
+			r.signs = append(r.signs, h.word)
+		}
 		alarming := t.section <= attention || t.section >= addressed && t.section <= amount || t.section == foreign
 		switch {
 		case t.section == common || t.section == harmless || t.section == passing:
@@ -103,6 +107,23 @@ func (r *reading) unfamiliar(sender *reading) int {
 		}
 	}
 	return len(found)
+}
+
+// longestStray finds the sentence before the small print with the least evidence for its length. It returns its
+// number of words, divided by one more than its number of signs.
+func (r *reading) longestStray() (longest int) {
+	start, before := 1, 0
+	for _, stop := range r.stops {
+		last := before + bytes.Count(r.text[start:stop], []byte(" "))
+		if last > r.lead {
+			break
+		}
+		from, _ := slices.BinarySearch(r.signs, before+1)
+		to, _ := slices.BinarySearch(r.signs, last+1)
+		longest = max(longest, (last-before)/(to-from+1))
+		start, before = stop, last
+	}
+	return longest
 }
 
 // phrase returns the n whole words that end at or around an offset.
