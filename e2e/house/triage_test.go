@@ -77,6 +77,22 @@ func TestTheSwitchesStopACycleBetweenTwoMoves(t *testing.T) {
 	filed(3)
 }
 
+func TestTheSwitchStopsAtOneMessageInAFullInbox(t *testing.T) {
+	t.Parallel()
+	h := newHouse(t, labmail.Options{})
+	h.mail.Fill(600, func(i int) string { return labmail.Offer(fmt.Sprint("sale ", i)) })
+	h.wire.On(func(command string) labmail.Fate {
+		if strings.HasPrefix(command, "UID MOVE") {
+			h.Config(h.settings + "auto_file = false\n")
+		}
+		return labmail.Pass
+	})
+	h.Curfew("triage").OK().Says("auto_file is off")
+	if got := h.mail.Subjects("Filed"); len(got) != 1 {
+		t.Errorf("filed %q, want one", got)
+	}
+}
+
 func TestAServerThatCannotMoveStillAsks(t *testing.T) {
 	t.Parallel()
 	h := newHouse(t, labmail.Options{NoMove: true, NoUIDPlus: true}, labmail.Offer("sale"), letter)

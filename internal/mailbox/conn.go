@@ -32,11 +32,11 @@ const (
 	grace = 2 * time.Second
 	// fetchBatch keeps a command within the line length that servers accept.
 	fetchBatch = 700
-	// moveBatch is how many approved messages one command moves.
+	// moveBatch is how many messages one command moves.
 	moveBatch = 100
-	// Unasked, a move is one message, or one for each inboxPerMove of a large inbox: a server may go over the whole
-	// folder for every command.
-	inboxPerMove = 200
+	// Unasked, a move is one message, so that the switch can stop the next. A hugeInbox gets batches all the same,
+	// because a server may go over the whole folder for every command.
+	hugeInbox = 10_000
 )
 
 // The failures that a person is told about in their own words.

@@ -34,8 +34,8 @@ func (s *Session) File(o Order, allowed func() (bool, error)) (done []triage.Ite
 	}
 	moves, folder, err := s.prepare(o)
 	size := moveBatch
-	if allowed != nil {
-		size = max(1, s.inboxSize/inboxPerMove)
+	if allowed != nil && s.inboxSize < hugeInbox {
+		size = 1
 	}
 	for batch := range slices.Chunk(moves, size) {
 		if err == nil {
