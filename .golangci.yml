@@ -4,6 +4,9 @@ run:
 linters:
   default: standard
   enable: [errorlint, misspell, nilerr, unconvert, usestdlibvars, wastedassign]
+  settings:
+    misspell:
+      ignore-rules: [mosquitto]
   exclusions:
     presets: [std-error-handling]
 formatters:
