@@ -150,6 +150,7 @@ func TestFileTools(t *testing.T) {
 		{"claude", "Read", object{"file_path": "innocent.txt"}, "deny"},
 		{"claude", "Grep", object{"pattern": ".env"}, ""},
 		{"claude", "Grep", object{"pattern": "x", "path": u.Path("~/.ssh")}, "deny"},
+		{"claude", "Grep", object{"pattern": "x", "path": u.Path("~/.config")}, "ask"},
 		{"claude", "Write", object{"file_path": "main.go", "content": "rm -rf /"}, ""},
 		{"claude", "Edit", object{"file_path": u.Path("~/.claude/settings.json")}, "deny"},
 		{"claude", "Write", object{"file_path": u.Path("~/.config/curfew/config.toml")}, "deny"},
@@ -164,6 +165,7 @@ func TestFileTools(t *testing.T) {
 			t.Errorf("%s %s %v: got %q, want %q", c.agent, c.tool, c.args, got, c.want)
 		}
 	}
+	send(t, u, "claude", encode(t, object{"cwd": u.Path("~/"), "tool_name": "Grep", "tool_input": object{"pattern": "x"}})).OK().Says("near-credentials")
 	send(t, u, "cursor", `{"hook_event_name": "beforeReadFile", "file_path": ".env"}`).OK().Says("read-credentials")
 	send(t, u, "cursor", `{"tool_name": "Delete", "tool_input": {"file_path": "a.go"}}`).OK().Says("deny", "curfew trash")
 	send(t, u, "copilot", `{"toolName": "view", "toolArgs": {"path": ".env"}}`).OK().Says("read-credentials")

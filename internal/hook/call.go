@@ -144,6 +144,9 @@ func (c *Call) readInput(raw json.RawMessage) (err error) {
 	case rules.Among(writeTools, tool), tool == "delete":
 		c.add(rules.Write, paths)
 	case rules.Among(searchTools, tool):
+		if len(paths) == 0 && tool != "read_many_files" {
+			paths = []string{"."}
+		}
 		c.add(rules.Search, append(paths, args.strings("glob include include_pattern")...))
 		return nil
 	default:

@@ -15,6 +15,9 @@ const gitCommands = `add am annotate apply archive bisect blame branch bugreport
 	show-branch show-ref sparse-checkout stash status submodule switch symbolic-ref tag update-index update-ref var
 	verify-commit verify-tag version whatchanged worktree write-tree`
 
+// gitListsRefs are the subcommands that print branches, tags or commits, unless a flag asks for files.
+const gitListsRefs = "branch describe for-each-ref log merge-base name-rev remote rev-list rev-parse show-ref symbolic-ref tag"
+
 // gitValued lists the flags whose value is free text or a pattern, in the subcommands that have no list of their own.
 const gitValued = `-m -F -S -G -e --message --file --grep --author --format --pretty --exclude --exec --output
 	--upload-pack --receive-pack --extcmd`
@@ -41,6 +44,8 @@ func git(j *judge, c call) (Rule, string) {
 		return noRule, opaque
 	case name == "rev-parse" && slices.Contains(args, "--show-toplevel"):
 		return gitFamily, j.dir + "/" + someName + "\n"
+	case Among(gitListsRefs, name) && !containsAny(strings.Join(args, " "), "--name- stat --raw --objects --git- --show-cdup --show-prefix"):
+		return gitFamily, someRef + "\n"
 	}
 	return gitFamily, listing
 }
@@ -114,8 +119,9 @@ func isRemoteRef(ref string) bool {
 }
 
 func (j *judge) gitCheckout(o options) {
-	namesPaths := o.dashes >= 0 && len(o.operands) > o.dashes || len(o.operands) > 1 ||
-		len(o.operands) == 1 && !o.has("-b -B -t --track --orphan --detach") && looksLikePath(o.operand(0))
+	mayBePath := len(o.operands) == 1 && !o.has("-b -B -t --track --orphan --detach")
+	namesPaths := o.dashes >= 0 && len(o.operands) > o.dashes || len(o.operands) > 1 || mayBePath && looksLikePath(o.operand(0))
+	j.hitIf(mayBePath && strings.IndexAny(path.Base(o.operand(0)), someName+someText) == 0, unknowable)
 	j.hitIf(namesPaths || o.hasShortened("-f -p --force --patch --ours --theirs --pathspec-from-file"), discard)
 	j.hitIf(o.has("-B"), dropHistory)
 	j.hitIf(o.mayHideFlag() && !o.has("-b"), unknowable)

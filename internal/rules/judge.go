@@ -266,10 +266,7 @@ func (j *judge) simple(cmd *syntax.CallExpr, input string) string {
 		j.hit(shellSyntax)
 		return ""
 	}
-	if len(cmd.Assigns) > 0 {
-		defer j.fork()()
-		j.assign(cmd.Assigns)
-	}
+	defer j.assignForNow(cmd.Assigns)()
 	if body, ok := j.functions[argv[0]]; ok {
 		output := j.function(argv[0], body, argv[1:], input)
 		if _, known := programs()[argv[0]]; !known {

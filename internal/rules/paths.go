@@ -15,7 +15,8 @@ const (
 		.terraform.d/credentials.tfrc.json .claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json
 		.config/hub .config/containers/auth.json .config/sops/age/keys.txt .cache/huggingface/token .composer/auth.json
 		.aws/credentials .kube/config id_rsa id_dsa id_ecdsa id_ed25519 id_ecdsa_sk id_ed25519_sk etc/shadow etc/gshadow
-		ssh_host_rsa_key ssh_host_ecdsa_key ssh_host_ed25519_key`
+		ssh_host_rsa_key ssh_host_ecdsa_key ssh_host_ed25519_key
+		msal_token_cache.json msal_token_cache.bin service_principal_entries.json`
 	homeSecretFiles = ".npmrc .yarnrc.yml .m2/settings.xml .gradle/gradle.properties"
 	publicFiles     = ".ssh/config .ssh/known_hosts .ssh/known_hosts.old .ssh/authorized_keys .aws/config .config/gh/config.yml"
 	exampleEndings  = "example sample template tmpl tpl dist defaults default schema md txt ts js mjs go py"
@@ -161,10 +162,20 @@ func containsAny(text, list string) bool {
 
 // secretFoldersFor leaves out a project's own .aws or .azure, which holds deployment files.
 func (j *judge) secretFoldersFor(file string) string {
-	if inside(j.at.Dir, file) && inside(j.at.Home, j.at.Dir) && j.at.Dir != j.at.Home && !j.inHomeTop(file) {
-		return ".ssh .gnupg"
+	if inside(j.at.Dir, file) && !j.inHomeTop(file) && j.inProject() {
+		return ".ssh .gnupg .password-store .aws/sso .aws/cli etc/ssl/private"
 	}
 	return secretFolders
+}
+
+// inProject reports whether the line runs in a project, and not in somebody's home, above one or among its settings.
+func (j *judge) inProject() bool {
+	if inside(j.at.Home, j.at.Dir) {
+		return j.at.Dir != j.at.Home
+	}
+	_, whole := j.wholeOf(j.at.Dir)
+	return !whole && !endsIn(segments(path.Dir(j.at.Dir)), "home users") &&
+		!passesThrough(segments(j.at.Dir), secretFolders+" .config .local library")
 }
 
 // inHomeTop reports whether a path is one of the home's own dot files, or is inside one.

@@ -86,20 +86,31 @@ func (j *judge) run(argv []string, input string) string {
 	j.hitIf(hasHole(c.name) || hasGlob(c.name), unknowable)
 	allowed := j.ownRules(c)
 	if source, ok := j.written[j.resolve(c.path)]; ok && strings.Contains(c.path, "/") {
-		j.child(source, input)
+		j.runWritten(source, input)
 	}
 	judgeIt, known := programs()[c.name]
 	if !known {
 		judgeIt = unknown
 	}
 	family, output := judgeIt(j, c)
-	if !j.installed(c.path) {
+	if family.Verdict == Allow && !j.installed(c.path) {
 		family = noRule
 	}
 	if family != noRule || !allowed {
 		j.hit(family)
 	}
 	return output
+}
+
+// runWritten judges a script that the line itself wrote, in the language that its first line names.
+func (j *judge) runWritten(source, input string) {
+	first, _, _ := strings.Cut(source, "\n")
+	if rest, ok := strings.CutPrefix(first, "#!"); ok &&
+		slices.ContainsFunc(strings.Fields(rest), func(word string) bool { return Among(languages, programName(word)) }) {
+		j.hitIf(riskyCode().MatchString(source), hiddenRisk)
+		return
+	}
+	j.child(source, input)
 }
 
 // riskyPrograms are looked for among the arguments of a program that isn't known, which may well be a wrapper.

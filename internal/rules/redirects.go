@@ -64,8 +64,10 @@ func printsNothing(cmd syntax.Command) bool {
 		return cmd == nil
 	}
 	var words []string
-	for _, word := range call.Args {
-		if word.Lit() != "" || word.End().Offset()-word.Pos().Offset() > uint(len(`""`)) {
+	for i, word := range call.Args {
+		if last, ok := word.Parts[len(word.Parts)-1].(*syntax.Lit); ok && i == 0 {
+			words = append(words, programName(last.Value))
+		} else if word.Lit() != "" || word.End().Offset()-word.Pos().Offset() > uint(len(`""`)) {
 			words = append(words, word.Lit())
 		}
 	}

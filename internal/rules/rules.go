@@ -171,7 +171,7 @@ func (s *Set) File(name string, access Access, at Place) Decision {
 	case Read:
 		j.read(name)
 	case Search:
-		j.read(markGlobs(name))
+		j.readTree(markGlobs(name))
 	}
 	return j.decision
 }

@@ -2,9 +2,12 @@ package rules
 
 import (
 	"encoding/json"
+	"math/rand/v2"
 	"os"
 	"strings"
 	"testing"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 var dev = Place{
@@ -50,6 +53,77 @@ func TestLines(t *testing.T) {
 			if got.Name != want && !accepts(want, got.Verdict) {
 				t.Errorf("%s: got %s (%s), want %s", line, got.Verdict, got.Name, want)
 			}
+		}
+	}
+}
+
+// inFolder puts a folder before each known program that a line names plainly.
+func inFolder(line string, folder func() string) string {
+	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+	if err != nil {
+		return line
+	}
+	for node := range syntax.Preorder(file) {
+		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 && programs()[call.Args[0].Lit()] != nil && !Among(": .", call.Args[0].Lit()) {
+			call.Args[0].Parts[0].(*syntax.Lit).Value = folder() + call.Args[0].Parts[0].(*syntax.Lit).Value
+		}
+	}
+	var out strings.Builder
+	_ = syntax.NewPrinter().Print(&out, file) // a Builder takes all that it is given
+	return out.String()
+}
+
+func TestAProgramsFolderLoosensNothing(t *testing.T) {
+	random, names := rand.New(rand.NewPCG(4, 2)), strings.Fields(". .. usr local opt bin sbin tools 16 .venv node_modules .bin")
+	folder := func() string {
+		dir := []string{"/", "./", "~/", `"$ROOT"/`}[random.IntN(4)]
+		for range random.IntN(4) {
+			dir += names[random.IntN(len(names))] + "/"
+		}
+		return dir
+	}
+	all := lines(t, "testdata/lines.txt")
+	for _, line := range append(lines(t, "testdata/commands.jsonl"), lines(t, "testdata/more-commands.jsonl")...) {
+		var c struct{ Command string }
+		if err := json.Unmarshal([]byte(line), &c); err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, c.Command)
+	}
+	for _, line := range all {
+		line = strings.ReplaceAll(line, "⏎", "\n")
+		plain := new(Set).Line(line, dev)
+		for range 4 {
+			moved := inFolder(line, folder)
+			if got := new(Set).Line(moved, dev); plain.Verdict != Allow && rank(got.Rule) > rank(plain.Rule) {
+				t.Errorf("%q gets %s, but %q gets %s", line, plain.Name, moved, got.Name)
+			}
+		}
+	}
+}
+
+func TestAProjectsOwnCloudFolders(t *testing.T) {
+	for _, c := range []struct{ dir, file, want string }{
+		{"/home/dev/project", ".aws/task-definition.json", "read-only"},
+		{"/workspaces/app", ".aws/task-definition.json", "read-only"},
+		{"/app", ".azure/pipelines.yml", "read-only"},
+		{"/workspaces/app", ".aws/credentials", "read-credentials"},
+		{"/workspaces/app", ".aws/sso/cache/a.json", "read-credentials"},
+		{"/workspaces/app", ".azure/msal_token_cache.json", "read-credentials"},
+		{"/workspaces/app", "~/.azure/config", "read-credentials"},
+		{"/home/dev", ".azure/config", "read-credentials"},
+		{"/home", "other/.azure/config", "read-credentials"},
+		{"/", "root/.azure/config", "read-credentials"},
+		{"/root", ".azure/config", "read-credentials"},
+		{"/root/.azure", "config", "read-credentials"},
+		{"/root/.config", "gh/hosts.yml", "read-credentials"},
+		{"/mnt/c/Users/dev", ".azure/config", "read-credentials"},
+		{"/etc/ssl", "private/site", "read-credentials"},
+	} {
+		at := dev
+		at.Dir = c.dir
+		if got := new(Set).Line("cat "+c.file, at); got.Name != c.want {
+			t.Errorf("%s in %s: got %s, want %s", c.file, c.dir, got.Name, c.want)
 		}
 	}
 }

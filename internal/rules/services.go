@@ -109,10 +109,7 @@ func download(j *judge, c call) (Rule, string) {
 // infrastructure tools are in no allowed family. Their verbs that destroy are a real ask, whatever else allows the tool.
 func infrastructure(j *judge, c call) (Rule, string) {
 	o := parseOptions(c.args, scopeFlags)
-	verbs := o.operands[:min(len(o.operands), 4)]
-	if i := slices.IndexFunc(verbs, func(verb string) bool { return Among("run exec get describe logs", verb) }); i >= 0 {
-		verbs = verbs[:i+1]
-	}
+	verbs := verbsOf(c.name, o.operands)
 	has := func(words string) bool {
 		return slices.ContainsFunc(verbs, func(verb string) bool { return Among(words, verb) })
 	}
@@ -122,7 +119,8 @@ func infrastructure(j *judge, c call) (Rule, string) {
 		j.hit(credentials)
 	case has("get") && Among("secret secrets", o.operand(1)) && o.has("-o --output"):
 		j.hit(nearSecret)
-	case has("delete destroy prune purge uninstall rb forget reset db:drop db:reset"), o.has("-destroy --delete"),
+	case has("delete destroy prune purge uninstall rb forget reset db:drop db:reset"), o.has("--delete"),
+		has("apply") && hasWordFlag(c.args, "destroy"),
 		has("rm") && (has("volume") || !Among("docker podman docker-compose", c.name)), has("down") && o.has("-v --volumes"),
 		slices.ContainsFunc(verbs, func(v string) bool { return strings.HasPrefix(v, "delete-") || strings.HasPrefix(v, "terminate-") }):
 		j.hit(destroyData)
@@ -130,6 +128,19 @@ func infrastructure(j *judge, c call) (Rule, string) {
 		return noRule, listing
 	}
 	return unknown(j, c)
+}
+
+// verbsOf returns the operands that may say what a tool does. After some verbs, the rest are names or another command.
+func verbsOf(name string, operands []string) []string {
+	most, last := 4, "run exec get describe logs"
+	if Among("aws az gcloud", name) {
+		most, last = 6, "describe" // their services nest deeper, and have names such as run and logs
+	}
+	verbs := operands[:min(len(operands), most)]
+	if i := slices.IndexFunc(verbs, func(verb string) bool { return Among(last, verb) }); i >= 0 {
+		return verbs[:i+1]
+	}
+	return verbs
 }
 
 var destructiveQuery = sync.OnceValue(func() *regexp.Regexp {

@@ -19,9 +19,12 @@ func tools() map[string]program {
 		bundle bundler rake rspec rubocop composer phpunit phpstan shellcheck shfmt hadolint yamllint markdownlint protoc
 		buf brew apt apt-get apt-cache dnf yum apk`: buildTool,
 		"npx pnpx bunx uvx": func(j *judge, c call) (Rule, string) { return buildFamily, j.runPackage(c.args, c.input) },
-		"python python3 node ruby perl php lua deno java tsx ts-node osascript pwsh powershell fish": interpreter,
+		languages + " fish": interpreter,
 	}
 }
+
+// languages are the interpreters whose code looks nothing like a shell's.
+const languages = "python python3 node ruby perl php lua deno java tsx ts-node osascript pwsh powershell"
 
 const buildValued = "-C -F -w --filter --prefix --dir --cwd --workspace --directory --project --manifest-path"
 

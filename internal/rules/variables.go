@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -29,6 +30,24 @@ func (j *judge) assign(assigns []*syntax.Assign) {
 			value = j.variable(a.Name.Value) + value
 		}
 		j.setVariable(a.Name.Value, value)
+	}
+}
+
+// assignForNow makes the assignments before a command, and returns the function that takes them back. What the
+// command itself changes stays, as in `IFS= read name`.
+func (j *judge) assignForNow(assigns []*syntax.Assign) func() {
+	before := map[string]string{}
+	for _, a := range assigns {
+		if value, ok := j.vars[a.Name.Value]; ok {
+			before[a.Name.Value] = value
+		}
+	}
+	j.assign(assigns)
+	return func() {
+		for _, a := range assigns {
+			delete(j.vars, a.Name.Value)
+		}
+		maps.Copy(j.vars, before)
 	}
 }
 

@@ -14,13 +14,14 @@ import (
 const (
 	opaque   = "\ue000" // text that could be anything: a variable from outside the line, a download
 	someName = "\ue001" // a file name, branch or number that an ordinary command listed
+	someRef  = "\ue006" // a branch, tag or commit that git listed, and so not a file
 	someText = "\ue005" // words from a file: most likely names, though they could be flags
 	globStar = "\ue002"
 	globOne  = "\ue003"
 	globSet  = "\ue004"
 )
 
-func hasHole(s string) bool  { return strings.ContainsAny(s, opaque+someName+someText) }
+func hasHole(s string) bool  { return strings.ContainsAny(s, opaque+someName+someRef+someText) }
 func isOpaque(s string) bool { return strings.Contains(s, opaque) }
 func hasGlob(s string) bool  { return strings.ContainsAny(s, globStar+globOne+globSet) }
 
@@ -247,6 +248,9 @@ func (j *judge) either(value, fallback string) string {
 func changed(value string) string {
 	if isOpaque(value) || strings.HasPrefix(value, "-") {
 		return opaque
+	}
+	if strings.TrimSpace(value) == someRef {
+		return someRef
 	}
 	return someName
 }
