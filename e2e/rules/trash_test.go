@@ -117,6 +117,9 @@ func TestOtherVolumes(t *testing.T) {
 		if note := u.Sh("cat " + dir + own + "/info/*"); !strings.Contains(note, "Path=sub/a%20b\n") {
 			t.Errorf("%s: the note is %q", dir, note)
 		}
+		if seen := u.Sh("cd " + dir + " && git init -q && git add -A && git ls-files"); strings.TrimSpace(seen) != "" {
+			t.Errorf("%s: git would commit %q", dir, seen)
+		}
 		u.Curfew("trash", dir+own).Exits(1).Says("the trash")
 		u.Curfew("trash", dir).Exits(1).Says("still where it was")
 		if u.Curfew("restore", dir+"/sub/a b").OK(); u.Read(dir+"/sub/a b") != dir {

@@ -239,7 +239,22 @@ func (t Trash) binFor(dir string) (bin, error) {
 			break
 		}
 	}
-	return volumeBin(top)
+	b, err := volumeBin(top)
+	if err == nil {
+		b.hideFromGit()
+	}
+	return b, err
+}
+
+// hideFromGit keeps what was trashed out of commits where the volume is a project, as in a dev container.
+func (b bin) hideFromGit() {
+	f, err := os.OpenFile(filepath.Join(b.root, ".gitignore"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return
+	}
+	if _, err := f.WriteString("*\n"); errors.Join(err, f.Close()) != nil {
+		_ = os.Remove(f.Name()) // so that it is made again once the disk has room
+	}
 }
 
 func makeIfNamed(dir string) error {
