@@ -43,18 +43,25 @@ func Tool[In any](name, description string, handle func(context.Context, In) (an
 		ctx, cancel := context.WithTimeout(ctx, callTime)
 		defer cancel()
 		out, err := handle(ctx, in)
-		var refusal *tool.Refusal
-		var login *LoginError
-		switch {
-		case err == nil || errors.As(err, &refusal):
+		if err == nil || isRefusal(err) {
 			return out, err
-		case errors.As(err, &login):
-			return nil, login
-		case errors.Is(err, context.DeadlineExceeded):
-			return nil, fmt.Errorf("the cloud didn't finish answering in %v. Ask for less, or try again later", callTime)
 		}
-		return nil, errors.New(clip(Scrub(err.Error()), 2*maxError))
+		return nil, shown(err)
 	})
+}
+
+func isRefusal(err error) bool { return errors.As(err, new(*tool.Refusal)) }
+
+// shown returns an error as a model may read it.
+func shown(err error) error {
+	var login *LoginError
+	switch {
+	case errors.As(err, &login):
+		return login
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("the cloud didn't finish answering in %v. Ask for less, or try again later", callTime)
+	}
+	return errors.New(clip(Scrub(err.Error()), 2*maxError))
 }
 
 // A LoginError says that the user's login is missing or has expired.

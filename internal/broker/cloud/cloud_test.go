@@ -3,10 +3,13 @@ package cloud
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
+
+	"curfew/internal/broker/tool"
 )
 
 func maskCases(t testing.TB) []string {
@@ -74,6 +77,39 @@ func TestRecentKeepsTheNewestOfALogThatComesOldestFirst(t *testing.T) {
 			if !strings.Contains(string(item), fmt.Sprintf(`"message":"%d"`, n-i)) {
 				t.Errorf("line %d of %d is %s", i, n, item)
 			}
+		}
+	}
+}
+
+func TestAFailedPageKeepsThoseBeforeIt(t *testing.T) {
+	failAfter := func(pages int, err error) Pager[LogLine] {
+		return func(context.Context) ([]LogLine, bool, error) {
+			if pages--; pages < 0 {
+				return nil, false, err
+			}
+			return []LogLine{{Message: "kept"}}, true, nil
+		}
+	}
+	for name, read := range map[string]func(Pager[LogLine]) (*List, error){
+		"a listing":          func(next Pager[LogLine]) (*List, error) { return Collect(t.Context(), "", next) },
+		"newest lines first": func(next Pager[LogLine]) (*List, error) { return Recent(t.Context(), 9, "", NewestFirst, next) },
+		"oldest lines first": func(next Pager[LogLine]) (*List, error) { return Recent(t.Context(), 9, "", OldestFirst, next) },
+	} {
+		for says, cause := range map[string]error{
+			"didn't finish":     context.DeadlineExceeded,
+			"throttled":         StatusError("AWS", 429, "", ""),
+			"password=[hidden]": errors.New("password=made-up"),
+		} {
+			if list, err := read(failAfter(2, cause)); err != nil || len(list.Items) != 2 || !list.Cut || !strings.Contains(list.Note, says) {
+				t.Errorf("%s: %+v %v", name, list, err)
+			}
+			if _, err := read(failAfter(0, cause)); !errors.Is(err, cause) {
+				t.Errorf("%s: with nothing in hand, got %v", name, err)
+			}
+		}
+		refusal := tool.Refuse(tool.RuleArguments, "no")
+		if _, err := read(failAfter(2, refusal)); !errors.Is(err, refusal) {
+			t.Errorf("%s: a refusal became %v", name, err)
 		}
 	}
 }

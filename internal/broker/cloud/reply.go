@@ -22,7 +22,8 @@ type List struct {
 // A Pager fetches the next page of a listing, and says whether another follows.
 type Pager[T any] func(context.Context) (items []T, more bool, err error)
 
-// Collect follows the pages of a listing until it ends or the reply is full. narrow says how to ask for less.
+// Collect follows the pages of a listing until it ends, the reply is full, or a later page fails.
+// narrow says how to ask for less.
 func Collect[T any](ctx context.Context, narrow string, next Pager[T]) (*List, error) {
 	list := &List{Items: []json.RawMessage{}}
 	cut := func() (*List, error) {
@@ -32,8 +33,12 @@ func Collect[T any](ctx context.Context, narrow string, next Pager[T]) (*List, e
 	room := maxReply
 	for range maxPages {
 		items, more, err := next(ctx)
-		if err != nil {
+		if err != nil && (len(list.Items) == 0 || isRefusal(err)) {
 			return nil, err
+		}
+		if err != nil {
+			list.Cut, list.Note = true, fmt.Sprintf("Cut after %d items, as the next page failed: %v", len(list.Items), shown(err))
+			return list, nil
 		}
 		for _, item := range items {
 			masked, err := Mask(item)
@@ -98,11 +103,15 @@ const (
 // letter by letter.
 func Recent(ctx context.Context, lines int, contains string, order Order, next Pager[LogLine]) (*List, error) {
 	var kept []LogLine
+	var failed error
 	more := true
 	for page := 0; more && page < maxPages && (order == OldestFirst || len(kept) <= lines); page++ {
 		items, another, err := next(ctx)
-		if err != nil {
+		if err != nil && (len(kept) == 0 || isRefusal(err)) {
 			return nil, err
+		}
+		if failed = err; failed != nil {
+			break
 		}
 		items = slices.DeleteFunc(items, func(line LogLine) bool {
 			return !strings.Contains(line.Message, contains) || contains != "" && !strings.Contains(Scrub(line.Message), contains)
@@ -116,14 +125,18 @@ func Recent(ctx context.Context, lines int, contains string, order Order, next P
 		// One line beyond the limit is kept, to tell whether any were left out.
 		kept, more = kept[:min(len(kept), lines+1)], another
 	}
-	shown := kept[:min(len(kept), lines)]
-	for i := range shown {
-		shown[i].Message = clip(Scrub(shown[i].Message), maxLogLine)
+	newest := kept[:min(len(kept), lines)]
+	for i := range newest {
+		newest[i].Message = clip(Scrub(newest[i].Message), maxLogLine)
 	}
-	list, err := Collect(ctx, "", func(context.Context) ([]LogLine, bool, error) { return shown, false, nil })
+	list, err := Collect(ctx, "", func(context.Context) ([]LogLine, bool, error) { return newest, false, nil })
 	switch {
 	case err != nil:
 		return nil, err
+	case failed != nil && order == OldestFirst:
+		list.Cut, list.Note = true, fmt.Sprintf("Cut: these are not the newest lines, as the next page failed: %v", shown(failed))
+	case failed != nil:
+		list.Cut, list.Note = true, fmt.Sprintf("Cut to the newest %d lines, as the next page failed: %v", len(list.Items), shown(failed))
 	case more && order == OldestFirst:
 		list.Cut, list.Note = true, "Cut: the log is too long to reach its newest lines. Give fewer minutes."
 	case more || list.Cut || len(kept) > lines:
