@@ -100,3 +100,38 @@ verbs.unlisted = { run = ["true"], safe = true }
 	lab.Must(t, a.Close())
 	u.Sh(`for pid in $(cat ~/started); do test ! -e /proc/$pid; done`)
 }
+
+func TestALateServerGetsItsRealSchemas(t *testing.T) {
+	t.Parallel()
+	for name, wait := range map[string]string{"slow": "until test -e ready; do sleep 0.1; done", "down": "test -e ready || exit"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u := newUser(t, `mcp.inner = { run = ["~/inner"], env = { CURFEW_HOME = "~/inner-home" }, tools = ["ask"] }`)
+			u.Write("~/inner", "#!/bin/sh\n"+wait+"\nexec curfew mcp\n")
+			var told atomic.Bool
+			client := mcp.NewClient(&mcp.Implementation{Name: "test"}, &mcp.ClientOptions{
+				ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { told.Store(true) },
+			})
+			session, err := client.Connect(t.Context(), &mcp.CommandTransport{Command: u.Command("curfew", "mcp")}, nil)
+			lab.Must(t, err)
+			defer session.Close()
+			described := func() bool {
+				list, err := session.ListTools(t.Context(), nil)
+				lab.Must(t, err)
+				return slices.ContainsFunc(list.Tools, func(found *mcp.Tool) bool {
+					return found.Name == "inner_ask" && found.InputSchema.(map[string]any)["properties"] != nil
+				})
+			}
+			if described() {
+				t.Fatal("the schema came before the server started")
+			}
+			told.Store(false)
+			if u.Write("~/ready", ""); name == "down" {
+				_, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "inner_ask"})
+				lab.Must(t, err)
+			}
+			lab.Eventually(t, "news of the real schema", func() bool { return told.Load() && described() })
+			lab.Must(t, session.Close())
+		})
+	}
+}

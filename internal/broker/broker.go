@@ -25,9 +25,10 @@ const instructions = "Curfew's broker acts outside the sandbox, with credentials
 type Options struct {
 	// Tools is called once, at the first connection. Of two tools with one name the first is kept.
 	Tools func() []tool.Tool
-	// Slow gives the tools that take time to find. It is called at most once: when a client lists
+	// Slow offers the tools that take time to find. It is called at most once: when a client lists
 	// the tools, or calls one that Tools didn't give. Its context ends when the broker is closed.
-	Slow func(context.Context) []tool.Tool
+	// At any later time it may offer a tool again, with the same name and Rule, to describe it better.
+	Slow func(ctx context.Context, offer func([]tool.Tool))
 	// Stop ends what Slow started. Close calls it, once no tool is running.
 	Stop func()
 	// Record keeps a receipt. If it fails, the call fails.
@@ -50,7 +51,7 @@ type Broker struct {
 	overRate rate.Sometimes
 
 	mu    sync.Mutex
-	names map[string]bool
+	rules map[string]string // by the tool's name
 }
 
 // New returns a broker. It does no work until the first connection.
@@ -59,14 +60,14 @@ func New(opts Options) *Broker {
 		opts:     opts,
 		rate:     rate.NewLimiter(callsPerSecond, callBurst),
 		running:  make(chan struct{}, maxRunning),
-		names:    map[string]bool{},
+		rules:    map[string]string{},
 		overRate: rate.Sometimes{Interval: time.Second},
 	}
 	b.life, b.end = context.WithCancel(context.Background())
 	b.server = sync.OnceValue(b.build)
 	b.addSlow = sync.OnceFunc(func() {
 		if opts.Slow != nil {
-			b.add(b.server(), opts.Slow(b.life))
+			opts.Slow(b.life, func(tools []tool.Tool) { b.add(b.server(), tools, true) })
 		}
 	})
 	return b
@@ -101,11 +102,11 @@ func (b *Broker) Handler() http.Handler {
 func (b *Broker) build() *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "curfew", Version: "1"}, &mcp.ServerOptions{
 		Instructions: instructions,
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
 	})
 	server.AddReceivingMiddleware(b.receive)
 	if b.opts.Tools != nil {
-		b.add(server, b.opts.Tools())
+		b.add(server, b.opts.Tools(), false)
 	}
 	return server
 }
@@ -128,21 +129,22 @@ func (b *Broker) receive(next mcp.MethodHandler) mcp.MethodHandler {
 func (b *Broker) has(name string) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.names[name]
+	_, ok := b.rules[name]
+	return ok
 }
 
-func (b *Broker) add(server *mcp.Server, tools []tool.Tool) {
+func (b *Broker) add(server *mcp.Server, tools []tool.Tool, slow bool) {
 	for _, t := range tools {
-		if err := b.addOne(server, t); err != nil {
+		if err := b.addOne(server, t, slow); err != nil {
 			b.deny(t.Name, ruleUnusable, err.Error())
 		}
 	}
 }
 
-func (b *Broker) addOne(server *mcp.Server, t tool.Tool) (err error) {
+func (b *Broker) addOne(server *mcp.Server, t tool.Tool, slow bool) (err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.names[t.Name] {
+	if rule, taken := b.rules[t.Name]; taken && (!slow || rule == "" || rule != t.Rule) {
 		return errors.New("another tool has this name")
 	}
 	defer func() { // The SDK panics at a bad schema, and schemas also come from other servers.
@@ -158,6 +160,6 @@ func (b *Broker) addOne(server *mcp.Server, t tool.Tool) (err error) {
 	}, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		return b.reply(b.call(ctx, t, req.Params.Arguments)), nil
 	})
-	b.names[t.Name] = true
+	b.rules[t.Name] = t.Rule
 	return nil
 }

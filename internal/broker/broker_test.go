@@ -110,8 +110,8 @@ func TestSlowToolsCannotReplaceOthersOrBreakTheServer(t *testing.T) {
 			}
 			return nil
 		},
-		Slow: func(context.Context) []tool.Tool {
-			return []tool.Tool{{Name: "echo", Schema: map[string]any{"type": "object"}}, {Name: "odd", Schema: map[string]any{"type": "string"}}}
+		Slow: func(_ context.Context, offer func([]tool.Tool)) {
+			offer([]tool.Tool{{Name: "echo", Schema: map[string]any{"type": "object"}}, {Name: "odd", Schema: map[string]any{"type": "string"}}})
 		},
 	}, echo())
 	tools, err := c.Tools(t.Context())

@@ -51,6 +51,8 @@ type paced struct {
 	mcp.Connection
 	life     context.Context
 	inFlight chan struct{}
+	// listens counts the subscriptions, which are requests that have no answer to wait for.
+	listens int
 }
 
 func (p *paced) Connect(context.Context) (mcp.Connection, error) { return p, nil }
@@ -60,12 +62,15 @@ func (p *paced) Read(ctx context.Context) (jsonrpc.Message, error) {
 	if errors.Is(err, io.EOF) {
 		drain, cancel := context.WithTimeout(p.life, drainTime)
 		defer cancel()
-		for range maxInFlight {
+		for range maxInFlight - p.listens {
 			p.take(drain)
 		}
 	}
 	if req, ok := msg.(*jsonrpc.Request); ok && req.IsCall() {
 		p.take(p.life)
+		if req.Method == "subscriptions/listen" {
+			p.listens++
+		}
 	}
 	return msg, err
 }

@@ -9,9 +9,11 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"curfew/internal/broker/tool"
 	"curfew/internal/config"
 )
 
@@ -20,6 +22,9 @@ type server struct {
 	config.MCPServer
 	name, home string
 	resolve    func(context.Context, string) (string, error)
+	offer      func([]tool.Tool)
+	tried      chan struct{} // closed when the first start has worked or failed
+	described  atomic.Bool
 
 	mu      sync.Mutex
 	session *mcp.ClientSession

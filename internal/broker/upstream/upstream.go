@@ -22,7 +22,7 @@ import (
 const (
 	// listTime is how long the list of tools waits for a server. Codex gives up on the broker after 10 s.
 	listTime = 6 * time.Second
-	// callTime bounds one call, with the start of its server.
+	// callTime bounds one call, with the start of its server, and a server's first start.
 	callTime = 5 * time.Minute
 	// stopTime is how long a server has to exit once its input is closed, and again once it is signalled.
 	stopTime = time.Second
@@ -37,22 +37,36 @@ type Servers struct{ all []*server }
 func New(settings map[string]config.MCPServer, home string, resolve func(context.Context, string) (string, error)) *Servers {
 	s := &Servers{}
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		s.all = append(s.all, &server{MCPServer: settings[name], name: name, home: home, resolve: resolve})
+		s.all = append(s.all, &server{MCPServer: settings[name], name: name, home: home, resolve: resolve, tried: make(chan struct{})})
 	}
 	return s
 }
 
-// Tools starts the servers, and returns their listed tools, each named SERVER_TOOL.
-func (s *Servers) Tools(ctx context.Context) []tool.Tool {
-	ctx, cancel := context.WithTimeout(ctx, listTime)
-	defer cancel()
-	tools := make([][]tool.Tool, len(s.all))
-	var wg sync.WaitGroup
-	for i, server := range s.all {
-		wg.Go(func() { tools[i] = server.tools(ctx) })
+// Tools starts the servers, and offers their listed tools, each named SERVER_TOOL. A tool is offered even if its
+// server is slow or down, so that a call can try again or say why not, and again once the server has described it.
+func (s *Servers) Tools(ctx context.Context, offer func([]tool.Tool)) {
+	for _, server := range s.all {
+		server.offer = offer
+		offer(server.tools(nil))
+		go func() {
+			defer close(server.tried)
+			ctx, cancel := context.WithTimeout(ctx, callTime)
+			defer cancel()
+			_, _ = server.ready(ctx) // the first call meets the error again, and reports it
+		}()
 	}
-	wg.Wait()
-	return slices.Concat(tools...)
+	wait, cancel := context.WithTimeout(ctx, listTime)
+	defer cancel()
+	for _, server := range s.all {
+		server.awaitFirstTry(wait)
+	}
+}
+
+func (s *server) awaitFirstTry(ctx context.Context) {
+	select {
+	case <-s.tried:
+	case <-ctx.Done():
+	}
 }
 
 // Close stops the servers.
@@ -64,9 +78,8 @@ func (s *Servers) Close() {
 	wg.Wait()
 }
 
-// tools offers each listed tool even if the server is down, so that a call can try again or say why not.
-func (s *server) tools(ctx context.Context) []tool.Tool {
-	offered, err := s.list(ctx)
+// tools returns the listed tools. offered is what the server says of them, or nil if it hasn't yet.
+func (s *server) tools(offered map[string]*mcp.Tool) []tool.Tool {
 	var tools []tool.Tool
 	for _, name := range s.Tools {
 		t := tool.Tool{
@@ -77,7 +90,7 @@ func (s *server) tools(ctx context.Context) []tool.Tool {
 		if found := offered[name]; found != nil {
 			t.Description, t.Schema = found.Description, found.InputSchema
 			t.ReadOnly = found.Annotations != nil && found.Annotations.ReadOnlyHint
-		} else if err != nil {
+		} else if offered == nil {
 			t.Description = "Its server wasn't ready, so its arguments aren't known. A call tries again, and says what is wrong."
 		} else {
 			t.Description = fmt.Sprintf("Unavailable: the server has no tool %s. The person must correct mcp.%s.tools.", name, s.name)
@@ -94,25 +107,34 @@ func checkObject(args json.RawMessage) error {
 	return nil
 }
 
-func (s *server) list(ctx context.Context) (map[string]*mcp.Tool, error) {
+// ready connects, and offers the tools as the server describes them if that is still to do.
+func (s *server) ready(ctx context.Context) (*mcp.ClientSession, error) {
 	session, err := s.connect(ctx)
-	if err != nil {
-		return nil, err
+	if err == nil && !s.described.Load() {
+		s.describe(ctx, session)
 	}
+	return session, err
+}
+
+func (s *server) describe(ctx context.Context, session *mcp.ClientSession) {
 	offered := map[string]*mcp.Tool{}
 	for t, err := range session.Tools(ctx, nil) {
 		if err != nil {
-			return offered, err
+			return
 		}
 		offered[t.Name] = t
 	}
-	return offered, nil
+	s.described.Store(true)
+	s.offer(s.tools(offered))
 }
 
 func (s *server) call(ctx context.Context, name string, args json.RawMessage) (tool.Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
-	session, err := s.connect(ctx)
+	if s.awaitFirstTry(ctx); ctx.Err() != nil {
+		return tool.Result{}, fmt.Errorf("the MCP server %s is still starting: %w", s.name, ctx.Err())
+	}
+	session, err := s.ready(ctx)
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("the MCP server %s is not available: %w. The person must check [mcp.%[1]s] in Curfew's settings", s.name, err)
 	}
