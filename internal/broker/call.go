@@ -12,6 +12,7 @@ import (
 
 	"curfew/internal/broker/tool"
 	"curfew/internal/fault"
+	"curfew/internal/jsonedit"
 )
 
 // The verdicts of a Receipt.
@@ -160,7 +161,7 @@ func (b *Broker) reply(res tool.Result) *mcp.CallToolResult {
 
 // redactData returns data without known secrets, or nothing if it is too large or no longer JSON.
 func (b *Broker) redactData(data any) any {
-	encoded, err := tool.JSON(data)
+	encoded, err := jsonedit.Marshal(data)
 	clean := json.RawMessage(b.redact(string(encoded)))
 	if err != nil || len(clean) > 2*maxReply || !json.Valid(clean) {
 		return nil

@@ -160,11 +160,8 @@ func (in Installer) without(a Agent, item json.RawMessage) json.RawMessage {
 
 // plainJSON leaves &, < and > as they are, since commands are full of them.
 func plainJSON(v any) json.RawMessage {
-	var b bytes.Buffer
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v) // it is only given strings, numbers and what was JSON a moment ago
-	return bytes.TrimSpace(b.Bytes())
+	data, _ := jsonedit.Marshal(v) // it is only given strings, numbers and what was JSON a moment ago
+	return data
 }
 
 // Uninstall takes out what Install added. It returns the files that it changed.

@@ -218,3 +218,12 @@ func (d *Doc) encode(v any, depth int) (hujson.ValueTrimmed, error) {
 	value, err := hujson.Parse(bytes.ReplaceAll(b.Bytes(), []byte("\n"), []byte(d.eol)))
 	return value.Value, err
 }
+
+// Marshal is json.Marshal that leaves <, > and & as they are, for JSON that people and models read.
+func Marshal(v any) ([]byte, error) {
+	var b bytes.Buffer
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return bytes.TrimSuffix(b.Bytes(), []byte("\n")), err
+}

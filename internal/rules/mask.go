@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"sync"
@@ -18,6 +19,13 @@ func isSecretName(name string) bool {
 		}
 	}
 	return false
+}
+
+// TokenShape is a pattern, with no group, for the tokens that are known by their start. At least shortest characters
+// must follow it: the fewer, the more ordinary names are taken for tokens.
+func TokenShape(shortest int) string {
+	const starts = `gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_(?:live|test)_|xox[a-z]-|npm_|tskey-|pypi-Ag|da2-|AIza|GOCSPX-`
+	return fmt.Sprintf(`(?:(?:%s)[\w-]{%d,}|hf_[A-Za-z0-9]{%[2]d,}|ya29\.[\w.-]{%[2]d,}|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]+\.[\w-]*)`, starts, shortest)
 }
 
 // secretShapes each capture what comes before a secret, and then the secret.
@@ -41,7 +49,7 @@ var secretShapes = sync.OnceValue(func() (shapes []*regexp.Regexp) {
 		`(\becho\s+\\*["']?)([^\s'"$|\\]+)\\*["']?\s*\|\s*(?:sudo\s+-S|[^|]*--password-stdin)`,
 		`(\blogin\s+)([A-Za-z0-9]{32,})`,
 		`(hooks\.slack\.com/services/|discord\.com/api/webhooks/)([\w/-]+)`,
-		`()\b((?:gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_(?:live|test)_|xox[abeprs]-|npm_|hf_|tskey-|pypi-|AIza)[\w-]{16,}|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]+\.[\w-]*)`,
+		`()\b(` + TokenShape(16) + `)`,
 	} {
 		shapes = append(shapes, regexp.MustCompile(shape))
 	}

@@ -98,7 +98,7 @@ func TestMask(t *testing.T) {
 	for _, shape := range strings.Split(`API_TOKEN=% npm run x|export DB_PASSWORD="%"|PGPASSWORD='%' psql|STRIPE_KEY=% x|MYSQL_PWD=% x|`+
 		`curl -H "Authorization: Bearer %" u|curl -H 'X-Api-Key: %' u|curl -u bob:% u|curl u?access_token=%&a=1|curl u?key=%|`+
 		`psql postgres://u:%@h/db|git clone https://%@h/r|mysql -u r -p% db|x --password %|x --token=%|sshpass -p % ssh h|`+
-		`curl -d '{"password": "%"}' u|curl -d "{\"api_key\":\"%\"}" u|echo ghp_% sk-%|docker login -u a -p %|`+
+		`curl -d '{"password": "%"}' u|curl -d "{\"api_key\":\"%\"}" u|echo ghp_% sk-% ya29.% GOCSPX-%|docker login -u a -p %|`+
 		`python -c "api_key = '%'"|plink -pw % h|ipmitool -U a -P % x|smbclient //h/s -U bob%%|tailscale up --authkey %|`+
 		`curl -H "Authorization: PVEAPIToken=a@pam!t=%" u|security add-generic-password -s x -w %|echo % ¦ sudo -S ls`, "|") {
 		if got := Mask(strings.NewReplacer("%%", "%"+secret, "%", secret, "¦", "|").Replace(shape)); strings.Contains(got, "0123") {

@@ -12,6 +12,7 @@ import (
 	"curfew/internal/broker/upstream"
 	"curfew/internal/broker/verb"
 	"curfew/internal/cards"
+	"curfew/internal/jsonedit"
 	"curfew/internal/ledger"
 	"curfew/internal/secret"
 )
@@ -58,7 +59,7 @@ func (s *Scope) revealToServer(ctx context.Context, ref string) (string, error) 
 	value, err := s.Secrets.Resolve(ctx, ref)
 	s.Known.Add(value)
 	// A server's replies are JSON, where quotes and backslashes are spelled differently.
-	if quoted, err := tool.JSON(value.Reveal()); err == nil {
+	if quoted, err := jsonedit.Marshal(value.Reveal()); err == nil {
 		s.Known.Add(secret.New(string(quoted[1 : len(quoted)-1])))
 	}
 	return value.Reveal(), err

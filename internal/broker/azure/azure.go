@@ -33,8 +33,6 @@ type Options struct {
 	Subscription string
 	// Learn is told each token, so that it can be kept out of all that leaves.
 	Learn func(secret string)
-	// Transport may be nil.
-	Transport http.RoundTripper
 }
 
 type reader struct {
@@ -45,7 +43,7 @@ type reader struct {
 
 // Tools returns the azure_ tools. The login is tried at the first call.
 func Tools(opts Options) []tool.Tool {
-	client := azcore.ClientOptions{Transport: cloud.Client(opts.Transport)}
+	client := azcore.ClientOptions{Transport: cloud.Client()}
 	// By default the SDK registers a missing resource provider, which is a write.
 	options := &arm.ClientOptions{ClientOptions: client, DisableRPRegistration: true}
 	options.PerCallPolicies = []policy.Policy{readsOnly{host}}

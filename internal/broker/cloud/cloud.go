@@ -102,13 +102,10 @@ func Match(argument, value, pattern, want string) error {
 }
 
 // Client returns an HTTP client that follows no redirect, so that a token goes only where it was sent,
-// and that bounds responses. A nil transport means the default one.
-func Client(transport http.RoundTripper) *http.Client {
-	if transport == nil {
-		transport = http.DefaultTransport
-	}
+// and that bounds responses.
+func Client() *http.Client {
 	return &http.Client{
-		Transport:     bounded{transport},
+		Transport:     bounded{http.DefaultTransport},
 		Timeout:       callTime,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"curfew/internal/broker/tool"
+	"curfew/internal/jsonedit"
+	"curfew/internal/rules"
 )
 
 // Hidden stands where a value was taken out.
@@ -54,7 +56,7 @@ func Mask(v any) (json.RawMessage, error) {
 	if err := dec.Decode(&doc); err != nil {
 		return nil, err
 	}
-	return tool.JSON(mask(doc, "", false))
+	return jsonedit.Marshal(mask(doc, "", false))
 }
 
 // mask cleans node, which lies under the field parent. Below a hidden field every value is hidden.
@@ -127,8 +129,7 @@ func letters(name string) string {
 var secretShapes = sync.OnceValue(func() []*regexp.Regexp {
 	return []*regexp.Regexp{
 		regexp.MustCompile(`(?s)()-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*-----|$)`),
-		regexp.MustCompile(`(^|[^\w-])(?:eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|(?:AKIA|ASIA)[A-Z0-9]{16}\b|(?:gh[pousr]_|github_pat_|glpat-|npm_|` +
-			`sk-|da2-|[sr]k_live_|xox[a-z]-|AIza|GOCSPX-)[\w-]{20,}|ya29\.[\w.-]{20,})`),
+		regexp.MustCompile(`(^|[^\w-])` + rules.TokenShape(20)),
 		regexp.MustCompile(`(://[^\s/:@]*:)[^\s/]+(?P<after>@)`),
 		regexp.MustCompile(`(hooks\.slack\.com/services/|/api/webhooks/|webhook\.office\.com/)[^\s"']+`),
 		regexp.MustCompile(`(?i)([?&](?:sig|code|key|[\w-]*signature)=)[^\s&"']+`),

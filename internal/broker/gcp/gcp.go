@@ -8,7 +8,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"net/url"
 	"os"
 	"path"
@@ -38,15 +37,13 @@ type Options struct {
 	Home    string
 	// Learn is told each token, so that it can be kept out of all that leaves.
 	Learn func(secret string)
-	// Transport may be nil.
-	Transport http.RoundTripper
 }
 
 type reader struct{ login *login }
 
 // Tools returns the gcp_ tools. The login is tried at the first call.
 func Tools(opts Options) []tool.Tool {
-	r := &reader{&login{opts: opts, client: cloud.Client(opts.Transport)}}
+	r := &reader{&login{opts: opts, client: cloud.Client()}}
 	return tool.Reads("cloud.gcp",
 		cloud.Tool("gcp_whoami", "Say which Google Cloud account the broker reads as, and its default project.", r.whoami),
 		cloud.Tool("gcp_list_projects", "List the Google Cloud projects that the user can read.", r.listProjects),

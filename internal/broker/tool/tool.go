@@ -3,7 +3,6 @@
 package tool
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"curfew/internal/jsonedit"
 )
 
 // A Tool is one thing that an agent may ask the broker to do.
@@ -160,7 +161,7 @@ func result(out any) (Result, error) {
 	case string:
 		return Result{Text: out}, nil
 	}
-	text, err := JSON(out)
+	text, err := jsonedit.Marshal(out)
 	if err != nil {
 		return Result{}, err
 	}
@@ -169,13 +170,4 @@ func result(out any) (Result, error) {
 		res.Data = json.RawMessage(text)
 	}
 	return res, nil
-}
-
-// JSON encodes v as a model reads it best: on one line, and with <, > and & left alone.
-func JSON(v any) ([]byte, error) {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(v)
-	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), err
 }

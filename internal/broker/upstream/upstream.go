@@ -17,6 +17,7 @@ import (
 
 	"curfew/internal/broker/tool"
 	"curfew/internal/config"
+	"curfew/internal/jsonedit"
 )
 
 const (
@@ -170,7 +171,7 @@ func convert(res *mcp.CallToolResult) tool.Result {
 	}
 	if data, ok := res.StructuredContent.(map[string]any); ok {
 		out.Data = data
-		if encoded, err := tool.JSON(data); err == nil && texts == nil {
+		if encoded, err := jsonedit.Marshal(data); err == nil && texts == nil {
 			texts = append(texts, string(encoded))
 		}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"curfew/internal/gateway"
 	"curfew/internal/gateway/github/refusal"
+	"curfew/internal/jsonedit"
 )
 
 // Only these headers cross the clamp, so no credential, cookie or method override does.
@@ -150,11 +151,8 @@ func (k call) withJSON(v any) call {
 
 // encodeJSON is for values that were decoded from JSON, and so always encode.
 func encodeJSON(v any) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v)
-	return out.Bytes()
+	data, _ := jsonedit.Marshal(v)
+	return data
 }
 
 // decodeJSON keeps numbers as they are written.
