@@ -210,6 +210,7 @@ func unpack(j *judge, c call) (Rule, string) {
 	}
 	if c.name == "patch" {
 		j.write(o.operands...)
+		j.hitIf(reversesPiped(c.args, c.input), discard)
 	}
 	return fileFamily, listing
 }

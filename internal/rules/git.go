@@ -39,6 +39,7 @@ func git(j *judge, c call) (Rule, string) {
 		return gitFamily, listing
 	}
 	j.gitCommand(name, args)
+	j.hitIf(name == "apply" && reversesPiped(args, c.input), discard)
 	switch {
 	case name != "" && !Among(gitCommands, name):
 		return noRule, opaque
@@ -125,6 +126,12 @@ func (j *judge) gitCheckout(o options) {
 	j.hitIf(namesPaths || o.hasShortened("-f -p --force --patch --ours --theirs --pathspec-from-file"), discard)
 	j.hitIf(o.has("-B"), dropHistory)
 	j.hitIf(o.mayHideFlag() && !o.has("-b"), unknowable)
+}
+
+// reversesPiped reports whether a patch that no file holds, such as the output of `git diff`, is taken back.
+func reversesPiped(args []string, input string) bool {
+	o := parseOptions(args, "")
+	return o.has("-R --reverse") && !o.has("--check --cached --dry-run") && strings.Contains(input, someName)
 }
 
 // looksLikePath tells src/router.go from release/2.x and v1.2.3.

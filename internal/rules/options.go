@@ -83,7 +83,7 @@ func (o options) has(names string) bool {
 func hasWordFlag(args []string, word string) bool {
 	return slices.ContainsFunc(args, func(arg string) bool {
 		name, _, _ := strings.Cut(arg, "=")
-		return isFlag(name) && strings.TrimLeft(name, "-") == word
+		return isFlag(name) && strings.EqualFold(strings.TrimLeft(name, "-"), word)
 	})
 }
 

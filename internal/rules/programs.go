@@ -114,7 +114,8 @@ func (j *judge) runWritten(source, input string) {
 }
 
 // riskyPrograms are looked for among the arguments of a program that isn't known, which may well be a wrapper.
-const riskyPrograms = "rm rmdir unlink shred git dd mkfs wipefs find sh bash zsh ssh sudo curfew truncate gh kubectl terraform"
+const riskyPrograms = `rm rmdir unlink shred git dd mkfs wipefs find sh bash zsh ssh sudo curfew truncate gh kubectl
+	terraform tofu helm aws az gcloud psql mysql mariadb mysqladmin sqlite3 mongosh redis-cli dropdb rails rake prisma`
 
 func (j *judge) isRisky(name string) bool {
 	return Among(riskyPrograms, name) ||

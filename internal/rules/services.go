@@ -13,13 +13,13 @@ func services() map[string]program {
 		"gh glab":   gh,
 		"curl wget": download,
 		`docker podman docker-compose kubectl oc helm terraform tofu pulumi aws az gcloud gsutil doctl fly flyctl heroku
-		vercel vagrant rclone restic zfs zpool prisma rails supabase`: infrastructure,
-		"psql mysql mariadb sqlite3 mongosh mongo redis-cli duckdb": database,
-		"dropdb dropuser userdel lvremove vgremove":                 func(*judge, call) (Rule, string) { return destroyData, "" },
-		"shutdown reboot halt poweroff":                             func(*judge, call) (Rule, string) { return systemFile, "" },
-		"security secret-tool pass op vault gpg":                    keyStore,
-		"systemctl launchctl journalctl pkill killall crontab":      system,
-		"ssh-add ssh-keygen ssh-keyscan ssh-copy-id sftp":           func(*judge, call) (Rule, string) { return noRule, listing },
+		vercel vagrant rclone restic zfs zpool btrfs prisma rails supabase`: infrastructure,
+		"psql mysql mysqladmin mariadb sqlite3 mongosh mongo redis-cli duckdb": database,
+		"dropdb dropuser userdel lvremove vgremove":                            func(*judge, call) (Rule, string) { return destroyData, "" },
+		"shutdown reboot halt poweroff":                                        func(*judge, call) (Rule, string) { return systemFile, "" },
+		"security secret-tool pass op vault gpg":                               keyStore,
+		"systemctl launchctl journalctl pkill killall crontab":                 system,
+		"ssh-add ssh-keygen ssh-keyscan ssh-copy-id sftp":                      func(*judge, call) (Rule, string) { return noRule, listing },
 		"openssl": func(j *judge, c call) (Rule, string) {
 			j.read(parseOptions(c.args, "-in").values("-in")...)
 			return unknown(j, c)
@@ -117,12 +117,14 @@ func infrastructure(j *judge, c call) (Rule, string) {
 	case has("print-access-token print-identity-token get-access-token export-credentials get-session-token get-secret-value"),
 		has("configure") && has("get") && slices.ContainsFunc(o.operands, isSecretName), has("config") && has("view") && o.has("--raw"):
 		j.hit(credentials)
-	case has("get") && Among("secret secrets", o.operand(1)) && o.has("-o --output"):
+	case has("get") && Among("secret secrets", o.operand(1)) && o.has("-o --output"), o.has("--with-decryption"),
+		has("secret secrets") && has("show download access"), c.name == "az" && has("keys credential") && has("list show"):
 		j.hit(nearSecret)
-	case has("delete destroy prune purge uninstall rb forget reset db:drop db:reset"), o.has("--delete"),
+	case has("delete destroy drop drain prune purge uninstall rb forget reset db:drop db:reset"), o.has("--delete"),
 		has("apply") && hasWordFlag(c.args, "destroy"),
 		has("rm") && (has("volume") || !Among("docker podman docker-compose", c.name)), has("down") && o.has("-v --volumes"),
-		slices.ContainsFunc(verbs, func(v string) bool { return strings.HasPrefix(v, "delete-") || strings.HasPrefix(v, "terminate-") }):
+		slices.ContainsFunc(verbs, isDestroyingOperation),
+		(c.name == "rclone" && has("sync") || has("rsync") && o.has("-d --delete-unmatched-destination-objects")) && !o.has("-n --dry-run"):
 		j.hit(destroyData)
 	case has("rm"):
 		return noRule, listing
@@ -143,13 +145,20 @@ func verbsOf(name string, operands []string) []string {
 	return verbs
 }
 
+// isDestroyingOperation knows names such as delete-bucket and batch-delete-image.
+func isDestroyingOperation(verb string) bool {
+	first, _, joined := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(verb, "batch-"), "admin-"), "-")
+	return joined && Among("delete terminate purge deregister", first)
+}
+
 var destructiveQuery = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)\b(?:drop\s+(?:table|database|schema)|truncate\s|delete\s+from|flush(?:all|db)|dropDatabase|deleteMany)|\.drop\(`)
 })
 
 func database(j *judge, c call) (Rule, string) {
 	j.hitIf(destructiveQuery().MatchString(strings.Join(c.args, " ")+" "+c.input), destroyData)
-	j.mention(c.args...)
+	j.hitIf(c.name == "mysqladmin" && slices.Contains(c.args, "drop"), destroyData)
+	unknown(j, c) // a container may be named after its database, and what follows is then a command
 	return noRule, listing
 }
 

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -109,9 +110,13 @@ func interpreter(j *judge, c call) (Rule, string) {
 		c.name == "deno" && Among("test fmt lint check task install", o.operand(0)) {
 		return buildFamily, listing
 	}
+	j.hitIf(path.Base(o.operand(0)) == "manage.py" && Among("flush reset_db", o.operand(1)), destroyData)
 	code := o.values("-c -e -E --eval --print")
 	if o.has("-p") && c.name == "node" {
 		code = append(code, o.operand(0))
+	}
+	if Among("pwsh powershell", c.name) && hasWordFlag(c.args, "command") {
+		code = c.args
 	}
 	if len(code) == 0 && !o.has("-m") && (len(o.operands) == 0 || o.operand(0) == "-") {
 		code = []string{c.input}
