@@ -152,7 +152,7 @@ func (k call) withJSON(v any) call {
 // encodeJSON is for values that were decoded from JSON, and so always encode.
 func encodeJSON(v any) []byte {
 	data, _ := jsonedit.Marshal(v)
-	return data
+	return append(data, '\n')
 }
 
 // decodeJSON keeps numbers as they are written.
