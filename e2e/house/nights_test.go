@@ -1,15 +1,18 @@
 package house
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"curfew/internal/lab"
 	"curfew/internal/lab/labmail"
 	"curfew/internal/lab/labpage"
+	"curfew/internal/ledger"
 )
 
 // The first night is one that the laptop slept through, which serve makes up. The others are started by command.
@@ -107,4 +110,27 @@ func TestPicturesForTheGuide(t *testing.T) {
 	b.Tap("prescription", "Keep in my inbox")
 	labpage.Eval[bool](b, `document.querySelector('details').open = true`)
 	picture(t, b, "undo", 560, "light")
+}
+
+func TestATapWhileOfflineIsKeptForTheNextCycle(t *testing.T) {
+	t.Parallel()
+	h := newHouse(t, labmail.Options{}, letter, pharmacy, labmail.Offer("sale"))
+	h.Curfew("triage").OK()
+	h.Config(strings.Replace(h.settings, h.wire.Addr, "127.0.0.1:1", 1))
+	served := labpage.Serve(t, h.User)
+	b := labpage.Open(t, served.URL)
+	b.Tap("Your prescription is ready", "Put away")
+	b.Shows("Curfew will put that away when it next tidies")
+	b.Tap("sale", "Undo")
+	b.Shows("Check that this computer is online")
+	served.Stop()
+	h.mail.Holds("Filed", "sale")
+
+	l, err := ledger.Open(h.State())
+	lab.Must(t, err)
+	_, err = l.DB().Exec(`UPDATE cards SET answered = answered - ? WHERE answered > 0`, time.Hour.Milliseconds())
+	lab.Must(t, errors.Join(err, l.Close()))
+	h.Config(h.settings)
+	h.Curfew("triage").OK()
+	h.mail.Holds("Filed", "Your prescription is ready", "sale")
 }

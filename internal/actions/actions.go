@@ -32,6 +32,9 @@ type cardAction struct {
 	later func(c cards.Card) bool
 }
 
+// errPutOff, from a card's action, leaves the card claimed for the next cycle to finish.
+var errPutOff = errors.New("put off")
+
 // undoAction reverses a change, and may be called again after a kill. Its text, if any, tells the person more.
 type undoAction func(ctx context.Context, env Env, c ledger.Change) (string, error)
 
@@ -64,7 +67,10 @@ func CarryOut(ctx context.Context, env Env, c cards.Card) (cards.Card, error) {
 	}
 	c.State, c.Outcome = cards.Done, "Your answer is saved."
 	if do := cardActions[c.Kind].do; do != nil {
-		if c.Outcome, err = do(ctx, env, c); err != nil {
+		if c.Outcome, err = do(ctx, env, c); errors.Is(err, errPutOff) {
+			c.State = cards.Claimed
+			return c, nil
+		} else if err != nil {
 			c.Outcome = "This didn't work: " + err.Error()
 		}
 	}

@@ -99,7 +99,7 @@ func returnMail(ctx context.Context, env Env, choose func(*mailbox.Session) ([]*
 		}
 		return err
 	})
-	return outcome, err
+	return outcome, PlainMailError(err)
 }
 
 // TryMail signs in to an account that the settings don't hold yet, and decides on its newest mail. It moves none.

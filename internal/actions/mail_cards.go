@@ -36,7 +36,7 @@ func init() {
 
 func approvesFiling(c cards.Card) bool { return c.Answer == file || c.Answer == cards.Yes }
 
-// dueFilings returns the jobs approved before a time, and the taps that a kill cut short.
+// dueFilings returns the jobs approved before a time, and the taps that a kill or a lost connection cut short.
 func dueFilings(env Env, due time.Time) (all []cards.Card, err error) {
 	for _, state := range []cards.State{cards.Claimed, cards.Answered} {
 		jobs, err1 := env.Cards.List(cards.Filter{Kind: kindMailJob, State: state})
@@ -67,7 +67,11 @@ func answerMail(ctx context.Context, env Env, c cards.Card) (outcome string, err
 			outcome = filedOutcome(order, len(done))
 			return err
 		})
-		return outcome, err
+		// A laptop that has just been opened is often not yet online.
+		if errors.Is(err, mailbox.ErrUnreachable) {
+			return "Your mail can’t be reached just now. Curfew will put that away when it next tidies.", errPutOff
+		}
+		return outcome, PlainMailError(err)
 	}
 	store, err := mailbox.OpenStore(env.Ledger)
 	if err != nil {

@@ -108,7 +108,7 @@ func answerCommand(app *App) *cobra.Command {
 				return app.JSON(c)
 			}
 			app.Say("answered %q to: %s", c.Answer, text.Line(c.Title))
-			if c.State == cards.Done {
+			if c.Outcome != "" {
 				app.Say("%s", c.Outcome)
 			} else {
 				app.Hint("the background process carries this out; see that it runs: curfew service status")
