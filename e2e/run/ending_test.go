@@ -97,6 +97,17 @@ func TestBadSettingsStopTheRunAndLeaveNoRecord(t *testing.T) {
 	}
 }
 
+func TestAFlagThatCouldDoNothingSaysSo(t *testing.T) {
+	u := withProject(t)
+	u.Write(".env", "KEY=made-up\n")
+	u.Write("~/notes.txt", "")
+	sealed(u, "echo started", "--show", ".emv").Exits(125).Says("--show", ".emv", "hint:").Omits("started")
+	sealed(u, "echo started", "--show", "~/notes.txt").Exits(125).Says("outside the project", "--ro").Omits("started")
+	sealed(u, "echo started", "--branch", "fix/*").Exits(125).Says("not the name of a branch", "github.branches").Omits("started")
+	sealed(u, "cat .env", "--show", ".env", "--show", "*.pem", "--branch", "refs/heads/fix/1", "--env", "ABSENT").OK().Says("made-up", "--env ABSENT")
+	u.Curfew("report").OK().Says("branch fix/1")
+}
+
 func TestAnUnsealedRunSaysSo(t *testing.T) {
 	u := withProject(t)
 	sealed(u, "echo direct > greeting.txt; sleep 600", "--backend", "none", "--timeout", "2s", "--quiet").Exits(124).Says("NOT sealed")

@@ -122,6 +122,11 @@ func (f *runFlags) complete(app *App, flags *pflag.FlagSet, o *run.Options) (err
 			}
 		}
 	}
+	for _, name := range o.Env {
+		if _, set := os.LookupEnv(name); !set && !strings.Contains(name, "=") {
+			app.Say("--env %s: that variable is not exported here, so it is not set inside", text.Line(name))
+		}
+	}
 	if o.Publish, err = portNumbers(f.publish); err != nil {
 		return err
 	}

@@ -50,6 +50,9 @@ func (s Service) Serve(ctx context.Context) (ledger.Run, error) {
 	if err != nil {
 		return ledger.Run{}, err
 	}
+	if err := s.checkFlags(project.Root); err != nil {
+		return ledger.Run{}, err
+	}
 	record := ledger.Run{Kind: "gateway", Project: project.Root, Command: []string{"curfew", "gateway", "--listen", s.Listen}, Backend: "gateway"}
 	active, err := Begin(ctx, s.Ledger, record, time.Duration(s.Config.Bounds.Timeout))
 	if err != nil {

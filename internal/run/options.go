@@ -6,13 +6,16 @@ import (
 	"io"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"curfew/internal/broker/tool"
 	"curfew/internal/cards"
 	"curfew/internal/config"
+	"curfew/internal/disk"
 	"curfew/internal/fault"
+	"curfew/internal/gateway/github/push"
 	"curfew/internal/ledger"
 	"curfew/internal/secret"
 )
@@ -76,6 +79,31 @@ func (o *Options) settings() (*config.Config, error) {
 		return nil, fault.Hint(err, "correct the flag that gave that value; see the rest with: curfew config")
 	}
 	return &cfg, nil
+}
+
+// checkFlags refuses a widening that could have no effect, since the user would learn of the slip only in the morning.
+// The settings may name a path that only some projects have.
+func (o *Options) checkFlags(project string) error {
+	for i, name := range o.Branches {
+		if o.Branches[i] = strings.TrimPrefix(name, "refs/heads/"); !push.ValidRef(o.Branches[i]) {
+			return fault.New(fmt.Sprintf("--branch %q is not the name of a branch", name), "give one whole name; the pattern for new branches is github.branches")
+		}
+	}
+	for _, path := range o.Show {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(project, path)
+		}
+		if _, err := os.Lstat(path); err != nil && !strings.ContainsAny(path, "*?[{") {
+			return fault.Hint(fmt.Errorf("--show: %w", err), "name a hidden file of the project, as the report lists them")
+		}
+		staged := func(dir string) bool {
+			return disk.Within(disk.Resolve(dir), filepath.Join(disk.Resolve(filepath.Dir(path)), filepath.Base(path)))
+		}
+		if !staged(project) && !slices.ContainsFunc(slices.Concat(o.RW, o.Config.Seal.RW), staged) {
+			return fault.New("--show "+path+" is outside the project", "to see it, read-only: --ro "+path)
+		}
+	}
+	return nil
 }
 
 // modelOnly starts from the defaults, so that a setting added later stays out unless it is named here.

@@ -107,6 +107,9 @@ func begin(ctx context.Context, o *Options) (*running, error) {
 	} else if r.project, err = workspace.Find(ctx, o.Dir); err != nil {
 		return nil, err
 	}
+	if err := o.checkFlags(r.project.Root); err != nil {
+		return nil, err
+	}
 	record := ledger.Run{Kind: cmp.Or(o.Kind, "run"), Project: r.project.Root, Command: o.Command, Backend: cfg.Seal.Backend}
 	if record.Continues, err = o.earlier(ctx, r.project.Root); err != nil {
 		return nil, err
