@@ -69,6 +69,18 @@ func TestEveryEndKeepsTheWork(t *testing.T) {
 	}
 }
 
+func TestARunUnderNohupOutlivesItsTerminal(t *testing.T) {
+	u := withProject(t)
+	const hangUp = `curfew run -- sh -c 'echo ready; sleep 1; echo finished' >~/out & until grep -q ready ~/out; do sleep 0.02; done
+		kill -HUP $!; wait $! || echo $?; tail -n 1 ~/out; : >~/out`
+	if got := u.Sh("nohup " + hangUp); got != "finished\n" {
+		t.Errorf("under nohup: %q", got)
+	}
+	if got := u.Sh("env --default-signal=HUP " + hangUp); got != "129\nready\n" {
+		t.Errorf("without nohup: %q", got)
+	}
+}
+
 func TestTheTimeoutEndsARun(t *testing.T) {
 	u := withProject(t)
 	sealed(u, "sleep 600", "--timeout", "1s", "--quiet").Exits(124).Says("the bound timeout")

@@ -3,9 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
 	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -67,7 +65,7 @@ func applyCommand(app *App) *cobra.Command {
 
 // applyRun turns Ctrl-C into a clean stop: before the first file moves nothing changes, and after that all does.
 func applyRun(ctx context.Context, app *App, env actions.Env, r ledger.Run, o workspace.ApplyOptions) (workspace.Outcome, error) {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(ctx, endSignals()...)
 	defer stop()
 	app.Progress("applying run " + r.ID)
 	defer app.Progress("")

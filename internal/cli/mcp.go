@@ -2,9 +2,7 @@ package cli
 
 import (
 	"io"
-	"os"
 	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -25,7 +23,7 @@ func mcpCommand(app *App) *cobra.Command {
 		Example: "  claude mcp add curfew -- curfew mcp",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+			ctx, stop := signal.NotifyContext(cmd.Context(), endSignals()...)
 			defer stop()
 			if app.AtTerminal() {
 				app.Say("waiting for an MCP client on standard input; to see the tools, run: curfew do")

@@ -149,7 +149,7 @@ func startRun(ctx context.Context, app *App, o run.Options, f runFlags) error {
 		return exitWith(run.ExitFailed, fault.New("this is already a sealed run, and its scope can't change", "run the command directly"))
 	}
 	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	signal.Notify(signals, append(endSignals(), syscall.SIGQUIT)...)
 	defer signal.Stop(signals)
 	// Else a closed pipe would kill this process before it has recorded the end.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
