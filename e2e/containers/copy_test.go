@@ -59,3 +59,8 @@ func TestALongCopyShowsProgressAndCanBeInterrupted(t *testing.T) {
 		t.Errorf("the screen shows:\n%s", shown)
 	}
 }
+
+func TestAContainerHasTheUsersUmask(t *testing.T) {
+	u := newUser(t, labengine.Shared(t, "docker"))
+	expect(t, "the umask", u.Sh("umask 002; curfew run -- sh -c umask"), "0002\n")
+}

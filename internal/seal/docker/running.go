@@ -123,6 +123,7 @@ func (r *running) plan() wire.Plan {
 		plan.Terminal, plan.Raw = r.terminal.Streams, r.terminal.Raw
 		plan.Size.Rows, plan.Size.Cols = r.terminal.Size()
 	}
+	plan.Umask = umask()
 	plan.Joined = spec.Stdout != nil && console.SameStream(spec.Stdout, spec.Stderr)
 	return plan
 }

@@ -49,6 +49,7 @@ func (h *helper) startCommand(beforeOutput func()) (*command, error) {
 		}
 		attr.Files = append(attr.Files, file.Fd())
 	}
+	unix.Umask(h.Umask)
 	c.pid, err = native.StartFiltered(h.Command, attr)
 	if refused, ok := errors.AsType[*native.StartError](err); ok {
 		return nil, &seal.CommandError{Name: h.Command[0], Reason: refused.Reason, Code: refused.Code}

@@ -46,6 +46,7 @@ type Plan struct {
 	WorkDir      string
 	Listen       []netip.AddrPort
 	Limits       seal.Limits
+	Umask        int
 
 	// Terminal says which standard streams are one. Raw says that it echoes and ends lines.
 	Terminal [3]bool
