@@ -106,13 +106,14 @@ func TestAnEarlierHomeGivesItsHistoryButNoLinkOrSettings(t *testing.T) {
 
 func TestGitIdentityComesAlongWithoutHelpers(t *testing.T) {
 	home := tree(t, map[string]string{
-		".gitconfig": "[user]\nname = \"Dev \\\"D\\\" Eloper\"\nsigningkey = STAYS\n[credential]\nhelper = STAYS\n[core]\nexcludesFile = ~/ignored\n",
-		"ignored":    "*.swp",
+		".gitconfig":         "[user]\nname = \"Dev \\\"D\\\" Eloper\"\nsigningkey = STAYS\n[credential]\nhelper = STAYS\n[core]\nexcludesFile = ~/ignored\n",
+		"ignored":            "*.swp",
+		".config/git/config": "[user]\nemail = dev@example.com\n",
 	})
 	t.Setenv("HOME", home)
 	t.Setenv("XDG_CONFIG_HOME", "")
 	all, _ := furnished(t, Options{Files: GitFiles(t.Context(), home, home)})
-	expect(t, all, `name = "Dev \"D\" Eloper"`, ".config/git/ignore: *.swp")
+	expect(t, all, `name = "Dev \"D\" Eloper"`, "email = dev@example.com", ".config/git/ignore: *.swp")
 }
 
 func TestAProjectsLinkIsNotReadAsTheIgnoreFile(t *testing.T) {
@@ -121,7 +122,18 @@ func TestAProjectsLinkIsNotReadAsTheIgnoreFile(t *testing.T) {
 	t.Setenv("XDG_CONFIG_HOME", "")
 	t.Chdir(filepath.Join(home, "project"))
 	all, _ := furnished(t, Options{Files: GitFiles(t.Context(), home, ".")})
-	expect(t, all, `excludesfile = ".gitignore"`)
+	expect(t, all, `excludesfile = .gitignore`)
+}
+
+func TestAProjectCannotNameTheIgnoreFile(t *testing.T) {
+	home := tree(t, map[string]string{
+		".gitconfig": "[pull]\nrebase = true\n", "key": "STAYS", "project/.git/config": "[core]\nexcludesFile = ~/key\n",
+		"project/.git/HEAD": "ref: refs/heads/main\n", "project/.git/objects/none": "", "project/.git/refs/none": "",
+	})
+	t.Setenv("HOME", home)
+	t.Setenv("XDG_CONFIG_HOME", "")
+	all, _ := furnished(t, Options{Files: GitFiles(t.Context(), home, filepath.Join(home, "project"))})
+	expect(t, all, "rebase = true")
 }
 
 func TestOnlyGeminiIsToldThatItsFetchFails(t *testing.T) {

@@ -1,14 +1,15 @@
 package agents
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 
 	"curfew/internal/config"
+	"curfew/internal/git"
 )
 
 // gitKeys are the user's identity, and the habits without which a project would look different inside.
@@ -18,35 +19,29 @@ const gitKeys = `^(user\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol|ex
 // GitFiles returns the git settings of a fresh home, by their paths in it: those that the user's git has in the
 // folder dir, and the user's global ignore file. With no git or no identity, commits inside still work.
 func GitFiles(ctx context.Context, home, dir string) map[string][]byte {
-	var file strings.Builder
-	set := func(key, value string) {
-		section, name, _ := strings.Cut(key, ".")
-		if sub, last, ok := strings.Cut(name, "."); ok {
-			section, name = fmt.Sprintf("%s %q", section, sub), last
-		}
-		fmt.Fprintf(&file, "[%s]\n\t%s = \"%s\"\n", section, name, strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(value))
-	}
-	set("user.name", "Agent")
-	set("user.email", "agent@curfew.invalid")
+	settings := git.Config{{Key: "user.name", Value: "Agent"}, {Key: "user.email", Value: "agent@curfew.invalid"}}
 	files := map[string][]byte{}
 	if home != "" {
-		ignore := filepath.Join(home, ".config", "git", "ignore")
-		cmd := exec.CommandContext(ctx, "git", "config", "--global", "--includes", "-z", "--get-regexp", gitKeys)
+		ignore := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", "ignore")
+		// With --global, git would read only one of the user's two files.
+		cmd := exec.CommandContext(ctx, "git", "config", "--show-scope", "--includes", "-z", "--get-regexp", gitKeys)
 		cmd.Dir = dir
 		out, _ := cmd.Output() // it fails when no key is set
-		for entry := range strings.SplitSeq(string(out), "\x00") {
-			key, value, ok := strings.Cut(entry, "\n")
+		for fields := git.Fields(string(out)); len(fields) >= 2; fields = fields[2:] {
+			key, value, ok := strings.Cut(fields[1], "\n")
 			// A relative ignore file is the project's, and may be a link to any file: only the git inside opens it.
-			if path := (config.Paths{Home: home}).Expand(value); key == "core.excludesfile" && filepath.IsAbs(path) {
+			switch path := (config.Paths{Home: home}).Expand(value); {
+			case fields[0] == "local" || fields[0] == "worktree":
+			case key == "core.excludesfile" && filepath.IsAbs(path):
 				ignore = path
-			} else if ok {
-				set(key, value)
+			case ok:
+				settings = append(settings, git.Setting{Key: key, Value: value})
 			}
 		}
 		if data, err := os.ReadFile(ignore); err == nil {
 			files[".config/git/ignore"] = data
 		}
 	}
-	files[".gitconfig"] = []byte(file.String())
+	files[".gitconfig"] = []byte(settings.String())
 	return files
 }
