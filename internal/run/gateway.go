@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"os"
 	"slices"
 	"strings"
 
@@ -106,14 +105,7 @@ func (g *Gateway) policy(tools *registry.Settings) (*egress.Policy, error) {
 			return nil, err
 		}
 	}
-	sources := egress.Sources{Registries: tools.Registries, Defaults: tools.Defaults(scope.Project)}
-	if scope.Project != "" {
-		folders := []string{scope.Project}
-		if here, err := os.Getwd(); err == nil && strings.HasPrefix(here, scope.Project+string(os.PathSeparator)) {
-			folders = append(folders, here)
-		}
-		sources.ModuleHosts = registry.ModuleHosts(folders...)
-	}
+	sources := egress.Sources{Registries: tools.Registries, Defaults: tools.Defaults(scope.Project), ModuleHosts: registry.ModuleHosts(scope.GoSums)}
 	for _, l := range g.logins {
 		if t, err := egress.ParseURL(l.Base); err == nil && l.Custom {
 			sources.Models = append(sources.Models, t)

@@ -14,6 +14,7 @@ import (
 	"curfew/internal/fault"
 	"curfew/internal/gateway"
 	"curfew/internal/ledger"
+	"curfew/internal/seal/host"
 	"curfew/internal/secret"
 	"curfew/internal/workspace"
 )
@@ -60,7 +61,7 @@ func (s Service) Serve(ctx context.Context) (ledger.Run, error) {
 	}
 	scope := &Scope{
 		ID: active.ID(), Project: project.Root, Origin: project.Origin, Dir: s.Ledger.RunDir(active.ID()),
-		Config: s.Config, Branches: s.Branches,
+		Config: s.Config, Branches: s.Branches, GoSums: host.GoSums(project.Root, disk.Resolve(s.Dir)),
 		Paths: s.Paths, Ledger: s.Ledger, Cards: s.Cards, Secrets: s.Secrets, Known: new(secret.Known), End: active.End,
 	}
 	scope.Known.Add(s.Token)

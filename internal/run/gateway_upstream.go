@@ -18,6 +18,7 @@ import (
 	"curfew/internal/disk"
 	"curfew/internal/egress"
 	"curfew/internal/fault"
+	"curfew/internal/seal"
 	"curfew/internal/secret"
 )
 
@@ -113,9 +114,7 @@ func toolAuthorities() (bundle []byte) {
 // upstreamBundle returns all that this machine trusts, as PEM.
 func upstreamBundle(files []string) ([]byte, error) {
 	bundle, err := ownAuthorities(files)
-	for _, file := range []string{
-		os.Getenv("SSL_CERT_FILE"), "/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem",
-	} {
+	for _, file := range append([]string{os.Getenv("SSL_CERT_FILE")}, seal.TrustBundles()...) {
 		if text, err := disk.ReadText(file, maxBundle); err == nil {
 			bundle = append(bundle, text+"\n"...)
 			break

@@ -15,6 +15,7 @@ import (
 	"curfew/internal/fault"
 	"curfew/internal/ledger"
 	"curfew/internal/seal"
+	"curfew/internal/seal/host"
 	"curfew/internal/secret"
 	"curfew/internal/workspace"
 )
@@ -120,6 +121,7 @@ func begin(ctx context.Context, o *Options) (*running, error) {
 	id := r.active.ID()
 	r.scope = &Scope{
 		ID: id, Continues: record.Continues, Project: r.project.Root, Origin: r.project.Origin, Dir: o.Ledger.RunDir(id),
+		GoSums:  host.GoSums(r.project.Root, disk.Resolve(o.Dir)),
 		Command: o.Command, Config: cfg, Branches: o.Branches, ModelOnly: o.ModelOnly, Tools: o.Tools,
 		Paths: o.Paths, Ledger: o.Ledger, Cards: o.Cards, Secrets: o.Secrets, Known: new(secret.Known), End: r.active.End,
 	}

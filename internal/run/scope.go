@@ -23,6 +23,8 @@ type Scope struct {
 	Command []string
 	// Config is the settings in force, with the run's flags applied.
 	Config *config.Config
+	// GoSums is the text of the project's go.sum files at the start.
+	GoSums string
 	// Branches are the existing branches that the run may fast-forward.
 	Branches []string
 	// ModelOnly marks a woken run. It reaches the model API, and has ask and Tools; of the machine's settings it

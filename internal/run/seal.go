@@ -36,6 +36,7 @@ func hostSpec(scope *Scope) (seal.Spec, error) {
 	settings := &scope.Config.Seal
 	machine := &host.Machine{
 		Env: os.Environ(), Home: scope.Paths.Home, State: scope.Paths.State, ConfigFile: scope.Paths.ConfigFile, Project: scope.Project,
+		GoSums: scope.GoSums,
 	}
 	spec := seal.Spec{
 		ID: scope.ID, Scratch: filepath.Join(scope.Dir, "seal"), Image: settings.Image, Home: scope.Paths.Home,

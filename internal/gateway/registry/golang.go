@@ -4,14 +4,10 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"curfew/internal/disk"
 	"curfew/internal/egress"
 )
-
-const maxGoSum = 16 << 20
 
 func (s *Settings) findGo() {
 	file := os.Getenv("GOENV")
@@ -70,19 +66,14 @@ func sumDBURL(words []string) string {
 	return "https://" + name
 }
 
-// ModuleHosts returns the hosts of the modules in these folders' go.sum files.
-func ModuleHosts(dirs ...string) (hosts []string) {
-	for _, dir := range slices.Compact(dirs) {
-		for _, name := range []string{"go.sum", "go.work.sum"} {
-			sums, _ := disk.ReadText(filepath.Join(dir, name), maxGoSum) // with none, the well-known hosts remain
-			last := ""
-			for line := range strings.Lines(sums) {
-				if first := line[:max(strings.IndexAny(line, "/ "), 0)]; first != last {
-					last = first
-					if host, err := egress.CanonicalHost(first); err == nil {
-						hosts = append(hosts, host)
-					}
-				}
+// ModuleHosts returns the hosts of the modules in the text of go.sum files.
+func ModuleHosts(sums string) (hosts []string) {
+	last := ""
+	for line := range strings.Lines(sums) {
+		if first := line[:max(strings.IndexAny(line, "/ "), 0)]; first != last {
+			last = first
+			if host, err := egress.CanonicalHost(first); err == nil {
+				hosts = append(hosts, host)
 			}
 		}
 	}

@@ -31,7 +31,7 @@ func findCaches(m *Machine) (caches []seal.Cache, env []string) {
 	goEnv := m.goEnv()
 	gopath, _, _ := strings.Cut(cmp.Or(goEnv("GOPATH"), m.inHome("go")), ":")
 	add("GOMODCACHE", cmp.Or(goEnv("GOMODCACHE"), gopath+"/pkg/mod"), func(c *seal.Cache) {
-		c.Hide = privateModules(c.Source, m.Project, goEnv("GOPRIVATE"), goEnv("GONOPROXY"), goEnv("GONOSUMDB"))
+		c.Hide = privateModules(c.Source, m.GoSums, goEnv("GOPRIVATE"), goEnv("GONOPROXY"), goEnv("GONOSUMDB"))
 	})
 	add("GOCACHE", cmp.Or(goEnv("GOCACHE"), m.folder("XDG_CACHE_HOME", m.inHome(".cache"))+"/go-build"), func(c *seal.Cache) {
 		c.Unlisted, c.Hide = true, []string{"fuzz"} // Its corpus is filed by package name.

@@ -23,6 +23,8 @@ type Machine struct {
 	State, ConfigFile string
 	// Project is the project's root, or "". Nothing in it widens a seal.
 	Project string
+	// GoSums is from GoSums.
+	GoSums string
 	// Program is the first word of the command. Given as a full path, it is shown as a link on the PATH would be.
 	Program string
 }

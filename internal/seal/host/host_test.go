@@ -3,6 +3,7 @@
 package host
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -108,8 +109,11 @@ func TestPrivateCodeInCaches(t *testing.T) {
 		write(t, m.inHome(name), "h1:real=", 0o644)
 	}
 	write(t, m.inHome(mod+"cache/vcs/0a.info"), "git3:ssh://git@github.com/cloned/repo.git", 0o644)
-	write(t, m.Project+"/go.sum", "github.com/Acme/ours v1.0.0 h1:real=\r\ngithub.com/Acme/ours v2.0.0 h1:guessed=\n"+
-		"github.com/Acme/ours v1.0.0/go.mod "+goModSum([]byte("h1:real="))+"\ngithub.com/Acme/theirs v1.0.0 h1:guessed=\n", 0o644)
+	write(t, m.Project+"/backend/go.sum", "github.com/Acme/ours v1.0.0 h1:real=\r\ngithub.com/Acme/ours v2.0.0 h1:guessed=", 0o644)
+	write(t, m.Project+"/services/api/go.sum", "github.com/Acme/ours v1.0.0/go.mod "+goModSum([]byte("h1:real="))+"\ngithub.com/Acme/theirs v1.0.0 h1:guessed=\n", 0o644)
+	write(t, m.inHome("other/go.sum"), "github.com/Acme/ours v2.0.0 h1:real=\n", 0o644)
+	must(t, errors.Join(os.Symlink("../other", m.Project+"/linked"), os.Symlink("../other/go.sum", m.Project+"/go.sum")))
+	m.GoSums = GoSums(m.Project, m.Project+"/services/api/cmd")
 	found, _ := m.Survey(nil)
 	for name, shown := range want {
 		if visible(found, m.inHome(name)) != shown {
@@ -128,7 +132,7 @@ func FuzzGoSum(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, sum string) {
-		write(t, m.Project+"/go.sum", sum, 0o644)
+		m.GoSums = sum
 		if found, _ := m.Survey(nil); visible(found, code) && !strings.Contains(sum, "h1:Zk9w3qLx") {
 			t.Errorf("%q revealed the module", sum)
 		}

@@ -31,6 +31,8 @@ func (t *tools) around(dir string) []string {
 		return in(prefix, "pyvenv.cfg lib lib64 include share etc/jupyter")
 	case has("go.env") && has("pkg/tool"), has("release") && has("lib/modules"): // Go, Java.
 		return []string{prefix}
+	case has("bin/m2.conf"): // Maven. The rest of its conf holds passwords.
+		return in(prefix, "boot lib conf/logging")
 	case isCheckout(prefix):
 		return nil
 	}

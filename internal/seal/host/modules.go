@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -13,19 +12,21 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"curfew/internal/disk"
 )
 
 const (
 	downloads = "cache/download/"
-	// maxGoSum is some fifty times the largest go.sum in the wild.
-	maxGoSum = 32 << 20
+	// maxGoSums is some fifty times the largest go.sum in the wild.
+	maxGoSums = 32 << 20
 )
 
 // privateModules lists what to hide of a Go module cache: the clones, and every
 // module that was cloned or that the lists of patterns call private. The project
 // keeps the versions whose checksum is in its go.sum. That can't widen a run:
 // only someone who has had the code knows its checksum.
-func privateModules(root, project string, lists ...string) []string {
+func privateModules(root, sums string, lists ...string) []string {
 	cache := os.DirFS(root)
 	private := map[string]bool{}
 	for _, pattern := range append(strings.Split(strings.Join(lists, ","), ","), clonedRepositories(cache)...) {
@@ -43,7 +44,7 @@ func privateModules(root, project string, lists ...string) []string {
 	if len(private) == 0 {
 		return hide
 	}
-	needed := provenFiles(cache, project, private)
+	needed := provenFiles(cache, sums, private)
 	for _, name := range slices.Sorted(maps.Keys(private)) {
 		if private[name] && !anyAbove(private, name) {
 			hide = append(hide, allBut(cache, name, needed)...)
@@ -76,8 +77,8 @@ func clonedRepositories(cache fs.FS) (repositories []string) {
 }
 
 // provenFiles lists the private files of the cache whose checksums the project's go.sum holds.
-func provenFiles(cache fs.FS, project string, private map[string]bool) (names []string) {
-	for line := range strings.Lines(readGoSum(project)) {
+func provenFiles(cache fs.FS, sums string, private map[string]bool) (names []string) {
+	for line := range strings.Lines(sums) {
 		fields := strings.Fields(line)
 		if len(fields) != 3 {
 			continue
@@ -99,18 +100,30 @@ func provenFiles(cache fs.FS, project string, private map[string]bool) (names []
 	return names
 }
 
-func readGoSum(project string) string {
-	name := filepath.Join(project, "go.sum")
-	if info, err := os.Lstat(name); project == "" || err != nil || !info.Mode().IsRegular() {
+// GoSums returns the text of a project's go.sum files: those at its top, one folder down, and on the way to dir.
+// An agent may have written the project's links, so none is followed.
+func GoSums(project, dir string) string {
+	if project == "" {
 		return ""
 	}
-	file, err := os.Open(name)
-	if err != nil {
-		return ""
+	files := []string{filepath.Join(project, "go.sum"), filepath.Join(project, "go.work.sum")}
+	for ; disk.Within(project, dir) && dir != project && filepath.Dir(dir) != project; dir = filepath.Dir(dir) {
+		files = append(files, filepath.Join(dir, "go.sum"), filepath.Join(dir, "go.work.sum"))
 	}
-	defer file.Close()
-	text, _ := io.ReadAll(io.LimitReader(file, maxGoSum))
-	return string(text)
+	entries, _ := os.ReadDir(project)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			files = append(files, filepath.Join(project, entry.Name(), "go.sum"))
+		}
+	}
+	var sums strings.Builder
+	for _, file := range files {
+		if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {
+			text, _ := disk.ReadText(file, int64(maxGoSums-sums.Len())) // what is left out stays hidden and refused
+			sums.WriteString(text + "\n")
+		}
+	}
+	return sums.String()
 }
 
 func goModSum(goMod []byte) string {

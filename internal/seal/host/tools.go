@@ -115,10 +115,13 @@ func (t *tools) addFolder(dir string) {
 // code that one may load. People put folders there that hold much else.
 func servesPrograms(dir string, entry fs.DirEntry) bool {
 	name := entry.Name()
+	if entry.IsDir() && slices.Contains(strings.Fields("host sdk sdk-manifests shared packs templates"), name) {
+		return exists(filepath.Join(dir, "dotnet"))
+	}
 	if entry.IsDir() {
 		return !isCheckout(dir) && slices.Contains(strings.Fields("bin lib lib64 libexec include share node_modules global cache internal"), name)
 	}
-	if slices.Contains(strings.Fields(".sh .bash .py .js .cjs .mjs .rb .pl .jar .so .dll"), filepath.Ext(name)) || name == "activate" || strings.Contains(name, ".so.") {
+	if slices.Contains(strings.Fields(".sh .bash .py .js .cjs .mjs .rb .pl .jar .so .dll"), filepath.Ext(name)) || name == "activate" || name == "m2.conf" || strings.Contains(name, ".so.") {
 		return true
 	}
 	info, err := entry.Info()
@@ -169,7 +172,7 @@ func looksPrivate(entry fs.DirEntry) bool {
 		return true // "store" is pnpm's, with every project's packages.
 	}
 	suspect := strings.HasPrefix(name, ".") || strings.HasPrefix(name, "id_") ||
-		slices.Contains(strings.Fields(".env .key .pem .p12 .pfx .conf"), filepath.Ext(name)) && name != "go.env" ||
+		slices.Contains(strings.Fields(".env .key .pem .p12 .pfx .conf"), filepath.Ext(name)) && name != "go.env" && name != "m2.conf" ||
 		slices.ContainsFunc(strings.Fields("credential secret token passw auth npmrc"), func(word string) bool { return strings.Contains(name, word) })
 	if !suspect || !entry.Type().IsRegular() || slices.Contains(strings.Fields(".so .a .h .py .js .jar"), filepath.Ext(name)) || strings.Contains(name, ".so.") {
 		return false
