@@ -16,7 +16,7 @@ import (
 
 // destructive names what removes, truncates or replaces, in any package or on any value. Renames and Curfew's own
 // helpers count, since a rename replaces what is at its target.
-const destructive = `Remove RemoveAll Rmdir Unlink Unlinkat Truncate Ftruncate O_TRUNC Creat WriteFile DeleteFile
+const destructive = `Remove RemoveAll Rmdir Unlink Unlinkat Truncate Ftruncate O_TRUNC Creat WriteFile WriteFrom DeleteFile
 	RemoveDirectory Rename Renameat Renameat2 RenamexNp MoveFileEx Rewrite Destroy RemoveScratch
 	Expunge UIDExpunge UnselectAndExpunge FlagDeleted ContainerRemove VolumeRemove`
 

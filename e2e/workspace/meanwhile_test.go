@@ -237,3 +237,40 @@ func TestTrackingABranchIsWorthNoNote(t *testing.T) {
 	d.same("withheld", []string(nil), paths(d.report().Withheld))
 	d.same("closed folders in the state", "", d.Sh(`find `+d.State()+`/runs/*/workspace -type d ! -perm -700`))
 }
+
+func TestAMovedFolderKeepsItsIgnoredFiles(t *testing.T) {
+	d := newDev(t)
+	d.Sh(`mkdir -p web/uploads web/data; echo page >web/index.html; printf 'dev.sqlite\nuploads/\n' >web/.gitignore; echo /web/data/ >>.gitignore
+		git add .; git commit -qm web; echo kept | tee web/dev.sqlite web/uploads/photo web/data/rows`)
+	d.agent(`git mv web site; sed -i s/web/site/ .gitignore; git commit -qam moved`)
+	d.Curfew("apply").OK()
+	d.same("the files", "page\nkept\nkept\nkept\n", d.Sh(`test ! -e web/index.html; cat site/index.html web/dev.sqlite web/uploads/photo web/data/rows`))
+	d.Curfew("apply", "--ignored").OK()
+	d.same("when asked", "kept\nkept\nkept\n", d.Sh(`test ! -e web; git status --porcelain; cat site/dev.sqlite site/uploads/photo site/data/rows`))
+}
+
+func TestUnfinishedGitWorkNeedsAYes(t *testing.T) {
+	for name, script := range map[string]string{
+		"stash":           `git stash -q`,
+		"merge or rebase": `git commit -qam mine; git checkout -qb other HEAD~; echo other >a.txt; git commit -qam other; git rebase main || true`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newDev(t)
+			d.Write("a.txt", "not yet committed\n")
+			asBefore := d.unchanged()
+			d.agent(script)
+			d.Curfew("apply").Exits(1).Says(name, "--continue")
+			asBefore("after the refusal")
+			d.agent(`git stash pop -q || git rebase --abort`, "--continue", d.report().ID)
+			d.Curfew("apply").OK()
+		})
+	}
+}
+
+func TestAMovedSubmoduleSaysHowToFinish(t *testing.T) {
+	d := newDev(t)
+	d.Sh(`git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib lib; git commit -qm sub`)
+	d.agent(`git mv lib third; git commit -qm moved`)
+	d.Curfew("apply", "--yes").OK().Says("git submodule update --init")
+	d.same("after that", "one\n", d.Sh(`git submodule -q update --init; git -C third status --porcelain; cat third/a.txt`))
+}

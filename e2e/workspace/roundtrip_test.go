@@ -65,9 +65,10 @@ func TestLargeFileStorage(t *testing.T) {
 	d := newDev(t)
 	lab.Tool(t, "git-lfs")
 	d.Sh(`git lfs install --local; git lfs track '*.bin'; echo old >a.bin; git add .; git commit -qm old; echo new >a.bin; git commit -qam new`)
-	d.same("an old version", "old\n", d.agent(`git checkout -q HEAD~; cat a.bin; git checkout -q main; echo run >a.bin; git commit -qam run`).Stdout)
+	d.same("an old version", "old\n", d.agent(`git checkout -q HEAD~; cat a.bin; git checkout -q main; for v in try run; do echo $v >a.bin; git commit -qam $v; done
+		mkdir -p .git/lfs/objects/00/00; echo forged >.git/lfs/objects/00/00/$(printf %064d 0)`).Stdout)
 	d.Curfew("apply").OK()
-	d.same("the run's version", "run\n", d.Sh(`git status --porcelain; git checkout -q HEAD~; git checkout -q main; cat a.bin`))
+	d.same("the run's versions", "try\nrun\n", d.Sh(`git status --porcelain; git checkout -q HEAD~; cat a.bin; git checkout -q main; cat a.bin; test ! -e .git/lfs/objects/00`))
 }
 
 func TestRandomEditsRoundTrip(t *testing.T) {

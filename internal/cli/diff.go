@@ -107,7 +107,7 @@ func (d diffView) advise(app *App, o workspace.PatchOptions, commits bool) {
 	}{
 		{"commits that can't be brought in", " --files-only", d.BadCommits},
 		{"conflicts with your own changes", " --keep-both", d.Conflicts},
-		{"these can act outside the seal, so apply will ask", "", d.Callouts},
+		{"apply will ask about these", "", d.Callouts},
 	} {
 		if len(section.notes) > 0 {
 			app.Say("%s:\n%s", section.title, workspace.ListNotes(section.notes))

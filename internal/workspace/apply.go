@@ -44,7 +44,7 @@ func (e *ConflictError) Error() string {
 type CalloutError struct{ Callouts []Note }
 
 func (e *CalloutError) Error() string {
-	return "these changes can act outside the seal, and need your yes:\n" + ListNotes(e.Callouts)
+	return "these changes need your yes:\n" + ListNotes(e.Callouts)
 }
 
 // ListNotes gives one safe line a note. A long list shows the first few for each reason, so that a flood of one kind

@@ -282,7 +282,7 @@ func (w *Workspace) examineTree(ctx context.Context, res *result, v *view, g *gu
 			return err
 		}
 	}
-	g.withhold(v)
+	g.withhold(v, w.Repos)
 	g.callOut(v, w.Project)
 	for _, entry := range v.nodes {
 		if entry.Opaque || entry.New.Type != directory && v.records[entry.Rel] != nil && v.records[entry.Rel].Old.Type == directory {

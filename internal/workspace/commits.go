@@ -27,6 +27,7 @@ type moves struct {
 	HeadFrom, HeadTo git.Head
 	Concluded        []string // what marked a merge or the like as under way at the start, and is gone in the run
 	Have             []string // the objects that the refs named at the start
+	Large            []string // the names of the Git LFS objects that the run made
 }
 
 // refMove takes a ref from one object to another. An empty object means that the ref doesn't exist.
@@ -49,11 +50,13 @@ func (w *Workspace) examineRepos(ctx context.Context, res *result, nodes [][]nod
 	committed := map[string]bool{}
 	for n, r := range w.Repos {
 		concluded, begun := w.marks(r, nodes)
-		res.Unfinished = res.Unfinished || begun
+		if begun {
+			res.Unfinished, res.CommitCallouts = true, append(res.CommitCallouts, Note{w.name(r.Dir), whyUnfinished})
+		}
 		if r.Shared || !w.touchesRefs(r, nodes) {
 			continue
 		}
-		reader := &commitReader{Workspace: w, n: n, guard: g, label: w.name(r.WorkTree), moves: moves{Repo: n, Concluded: concluded}}
+		reader := &commitReader{Workspace: w, n: n, guard: g, label: w.name(r.WorkTree), moves: moves{Repo: n, Concluded: concluded, Large: w.largeObjects(r, nodes)}}
 		err := reader.read(ctx, nodes, filepath.Join(commits, strconv.Itoa(n)))
 		switch {
 		case ctx.Err() != nil || isDiskFull(err):
@@ -156,7 +159,7 @@ func (c *commitReader) chooseMoves(before, after gitState) {
 		case from == to:
 		case name == "refs/stash":
 			c.stashed = true
-			c.withhold(name, "a stash stays in the run; --continue reaches it")
+			c.found.Callouts = append(c.found.Callouts, Note{refLabel(c.label, name), whyStash})
 		case !hasAnyPrefix(name, branchPrefix, tagPrefix):
 		case from != "" && strings.HasPrefix(name, tagPrefix):
 			c.withhold(name, "the run moved a tag; yours stays")

@@ -210,6 +210,12 @@ func (v *view) read(rel string) []byte {
 	return data
 }
 
+// readTheirs is read for the person's own folder.
+func (v *view) readTheirs(rel string) []byte {
+	data, _ := readRegular(v.host, rel, maxInspectSize)
+	return data
+}
+
 func (v *view) sorted() []*record {
 	records := make([]*record, 0, len(v.records))
 	for _, r := range v.records {

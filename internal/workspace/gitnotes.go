@@ -16,7 +16,11 @@ func (w *Workspace) gitNotes(n int, nodes []node) []Note {
 		case entry.New.Type == absent:
 		case !w.inKnownGitFolder(abs):
 			if inGitFolder(name) && !inGitFolder(parent) {
-				notes = append(notes, Note{w.name(abs), whyGitFolder})
+				why := whyGitFolder
+				if entry.New.Type == regular {
+					why += ". For a submodule, after apply: git submodule update --init"
+				}
+				notes = append(notes, Note{w.name(abs), why})
 			}
 		case entry.New.Type == directory || strings.HasSuffix(name, ".sample") || strings.Contains("/"+parent+"/", "/refs/"):
 		case path.Base(parent) == "hooks" || name == "config" || name == "config.worktree":

@@ -32,7 +32,7 @@ func (w *Workspace) planGit(ctx context.Context, t *transaction, res *result) er
 		if err != nil {
 			return err
 		}
-		if err := p.bringObjects(ctx, m.tips()); err != nil {
+		if err := errors.Join(p.bringObjects(ctx, m.tips()), w.bringLargeObjects(ctx, m)); err != nil {
 			return unchanged(err)
 		}
 		if err := p.plan(ctx); err != nil {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"curfew/internal/config/places"
@@ -150,10 +151,16 @@ func obeyedParent(name string) bool {
 
 // withhold marks all that git would execute. That includes a repository under any name: git takes a folder with HEAD
 // and its data for one, and obeys its configuration as soon as a shell prompt looks inside.
-func (g *guard) withhold(v *view) {
+func (g *guard) withhold(v *view, repos []repo) {
 	blocked := map[string]string{}
 	for dir := filepath.Dir(v.path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if looksLikeRepository(func(name string) bool { return exists(filepath.Join(dir, name)) }) {
+		// People keep worktrees inside a bare repository, beside its data.
+		ownWorktree := func(r repo) bool {
+			rel, inside := below(dir, r.WorkTree)
+			first, _, _ := strings.Cut(rel, "/")
+			return inside && r.Common == dir && r.WorkTree == v.path && !isRepositoryPart(first)
+		}
+		if looksLikeRepository(func(name string) bool { return exists(filepath.Join(dir, name)) }) && !slices.ContainsFunc(repos, ownWorktree) {
 			blocked["."] = whyGitFolder // as with --rw on another repository's hooks
 		}
 	}
@@ -233,8 +240,7 @@ func (g *guard) callOut(v *view, project string) {
 			r.Callout = whyPath
 		}
 		if r.Callout == "" && !r.Ignored && r.New.Type != absent && hasInstallScripts(r.Rel) {
-			before, _ := readRegular(v.host, r.Rel, maxInspectSize)
-			if r.New.Type != regular || r.New.Size > maxInspectSize || installScriptsDiffer(before, v.read(r.Rel)) {
+			if r.New.Type != regular || r.New.Size > maxInspectSize || installScriptsDiffer(v.readTheirs(r.Rel), v.read(r.Rel)) {
 				r.Callout = whyScripts
 			}
 		}

@@ -7,26 +7,40 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"curfew/internal/git"
 )
 
+const ignoreFile = ".gitignore"
+
 // markIgnored marks what git ignores and doesn't track, by the .gitignore files as the run left them. Such files stay
 // behind. The exception is an edit to an existing file outside any ignored folder, which is seldom a build's doing.
+// A deletion is judged by the person's rules as well: when a folder moves, its rules go with it and its ignored files
+// don't arrive.
 func (w *Workspace) markIgnored(ctx context.Context, v *view, committed map[string]bool) error {
-	groups := map[int][]*record{}
+	groups, rulesChanged := map[int][]*record{}, false
 	for _, r := range v.records {
+		rulesChanged = rulesChanged || path.Base(r.Rel) == ignoreFile && r.Old.Type == regular
 		if abs := join(v.path, r.Rel); r.changed() && !committed[abs] {
 			n, _ := w.repoOf(abs)
 			groups[n] = append(groups[n], r)
 		}
 	}
 	for n, records := range groups {
-		ignored, err := w.ignoredIn(ctx, v, n, records)
+		ignored, err := w.ignoredIn(ctx, v, n, records, v.read)
 		if err != nil {
 			return err
+		}
+		if rulesChanged {
+			deleted := slices.DeleteFunc(records, func(r *record) bool { return r.New.Type != absent })
+			spared, err := w.ignoredIn(ctx, v, n, deleted, v.readTheirs)
+			if err != nil {
+				return err
+			}
+			ignored = append(ignored, spared...)
 		}
 		paths := make([]string, len(ignored))
 		for i, r := range ignored {
@@ -45,7 +59,7 @@ func (w *Workspace) markIgnored(ctx context.Context, v *view, committed map[stri
 
 // ignoredIn asks git about records of one checkout, or of none. Git sees a scratch work tree that holds only copies of
 // the .gitignore files.
-func (w *Workspace) ignoredIn(ctx context.Context, v *view, n int, records []*record) ([]*record, error) {
+func (w *Workspace) ignoredIn(ctx context.Context, v *view, n int, records []*record, read func(rel string) []byte) ([]*record, error) {
 	scratch, err := os.MkdirTemp(w.Dir, "ignore")
 	if err != nil {
 		return nil, err
@@ -56,7 +70,7 @@ func (w *Workspace) ignoredIn(ctx context.Context, v *view, n int, records []*re
 		top, _ = below(v.path, w.Repos[n].WorkTree)
 		judge = w.Repos[n].Repo()
 	}
-	rules, err := copyIgnoreFiles(v, records, filepath.Join(scratch, "tree"))
+	rules, err := copyIgnoreFiles(read, records, filepath.Join(scratch, "tree"))
 	if err != nil {
 		return nil, err
 	}
@@ -72,9 +86,9 @@ func (w *Workspace) ignoredIn(ctx context.Context, v *view, n int, records []*re
 	if err := os.MkdirAll(judge.WorkTree, 0o700); err != nil {
 		return nil, err
 	}
-	questions := make([]string, len(records))
-	for i, r := range records {
-		questions[i] = ignoreQuestion(top, r)
+	questions := make([]string, 0, 2*len(records))
+	for _, r := range records {
+		questions = append(questions, ignoreQuestions(top, r)...)
 	}
 	out, err := judge.Output(ctx, git.Input(questions), "check-ignore", "--no-index", "-z", "--stdin")
 	if err != nil && !git.SaidNo(err) {
@@ -82,42 +96,44 @@ func (w *Workspace) ignoredIn(ctx context.Context, v *view, n int, records []*re
 	}
 	answers := setOf(git.Fields(out))
 	var ignored []*record
-	for i, r := range records {
-		if answers[questions[i]] && questions[i] != "./" {
+	for _, r := range records {
+		if !slices.ContainsFunc(ignoreQuestions(top, r), func(question string) bool { return !answers[question] || question == "./" }) {
 			ignored = append(ignored, r)
 		}
 	}
 	return ignored, nil
 }
 
-// ignoreQuestion is the path to ask git about. The leading dot keeps git from reading a colon as pathspec magic.
-func ignoreQuestion(top string, r *record) string {
+// ignoreQuestions are the paths that git must ignore for a record to stay behind. The leading dot keeps git from
+// reading a colon as pathspec magic.
+func ignoreQuestions(top string, r *record) []string {
 	question := "./" + r.Rel
 	if top != "." {
 		question = "./" + strings.TrimPrefix(r.Rel, top+"/")
 	}
 	switch {
 	case r.Old.Type == regular && r.New.Type == regular:
-		return question[:strings.LastIndexByte(question, '/')+1]
+		return []string{question, question[:strings.LastIndexByte(question, '/')+1]}
 	case r.New.Type == directory && r.Old.Type == absent || r.Old.Type == directory && r.New.Type == absent:
-		return question + "/"
+		return []string{question + "/"}
 	}
-	return question
+	return []string{question}
 }
 
-func copyIgnoreFiles(v *view, records []*record, tree string) (copied int, err error) {
+func copyIgnoreFiles(read func(rel string) []byte, records []*record, tree string) (copied int, err error) {
 	seen := map[string]bool{}
 	for _, r := range records {
 		for dir := path.Dir(r.Rel); !seen[dir]; dir = path.Dir(dir) {
 			seen[dir] = true
-			rules := v.read(path.Join(dir, ".gitignore"))
+			// To git a blank line that ends in CRLF is a pattern, which matches each question about a folder.
+			rules := bytes.ReplaceAll(read(path.Join(dir, ignoreFile)), []byte("\r\n"), []byte("\n"))
 			if len(rules) == 0 || strings.Contains("/"+strings.ToLower(dir)+"/", "/.gitignore/") {
 				continue
 			}
 			if err := os.MkdirAll(join(tree, dir), 0o700); err != nil {
 				return 0, err
 			}
-			if err := createFile(filepath.Join(join(tree, dir), ".gitignore"), bytes.NewReader(rules), 0o600, time.Time{}); err != nil {
+			if err := createFile(filepath.Join(join(tree, dir), ignoreFile), bytes.NewReader(rules), 0o600, time.Time{}); err != nil {
 				return 0, err
 			}
 			copied++

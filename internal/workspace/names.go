@@ -41,18 +41,20 @@ func inGitFolder(rel string) bool {
 
 // Why a file is called out.
 const (
-	whyShell     = "a shell or its helpers load it by themselves"
-	whyEditor    = "an editor runs or obeys it"
-	whyAgent     = "an agent outside the seal obeys it"
-	whyInstall   = "a package manager runs or obeys it"
-	whyHook      = "git runs it as a hook"
-	whyGit       = "it steers what git runs or fetches"
-	whyCI        = "CI runs it once it is pushed"
-	whyPath      = "a program on your PATH, which can stand in for any command"
-	whyScripts   = "its install scripts changed"
-	whyLink      = "a link that leaves the project"
-	whyInnerLink = "a link into git's data or to a hidden file"
-	whyRewrite   = "commits would leave this branch"
+	whyShell      = "a shell or its helpers load it by themselves"
+	whyEditor     = "an editor runs or obeys it"
+	whyAgent      = "an agent outside the seal obeys it"
+	whyInstall    = "a package manager runs or obeys it"
+	whyHook       = "git runs it as a hook"
+	whyGit        = "it steers what git runs or fetches"
+	whyCI         = "CI runs it once it is pushed"
+	whyPath       = "a program on your PATH, which can stand in for any command"
+	whyScripts    = "its install scripts changed"
+	whyLink       = "a link that leaves the project"
+	whyInnerLink  = "a link into git's data or to a hidden file"
+	whyRewrite    = "commits would leave this branch"
+	whyStash      = "the run left a stash, which won't come out and may hold your uncommitted work; run --continue can pop it"
+	whyUnfinished = "the run left a merge or rebase halfway, and git's record of it won't come out; run --continue can finish it"
 )
 
 // obeyed says which tool on the host runs or obeys a path without being asked to, or "" for none that we know.

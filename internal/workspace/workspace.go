@@ -59,7 +59,7 @@ type staging struct {
 	Portable bool
 }
 
-// tree is a staged folder. No tree lies inside another.
+// tree is a staged folder. None lies inside another, except for a worktree in its bare repository, which comes first.
 type tree struct {
 	Path    string
 	GitOnly bool // a git folder outside the project, of which only a snapshot is shown
