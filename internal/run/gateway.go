@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -25,6 +26,10 @@ import (
 
 // proxyPort is where clients inside a seal find the proxy.
 const proxyPort = 3128
+
+// Reading the system's authorities takes about 10 ms of a processor. After this delay the shortest commands have ended,
+// and the start of others still hides it.
+const rootsDelay = 8 * time.Millisecond
 
 // Gateway is a run's way out, and all that a seal needs in order to use it.
 type Gateway struct {
@@ -161,8 +166,7 @@ func credentials(ctx context.Context, scope *Scope) (all []gateway.Credential, _
 
 // Serve starts serving the listeners of Listen, and returns.
 func (g *Gateway) Serve(listener func(netip.AddrPort) net.Listener) {
-	// Reading the system's authorities takes about 10 ms, which the command's own start can hide.
-	go g.dialer.Roots() //nolint:errcheck // the first TLS connection gets the same error
+	time.AfterFunc(rootsDelay, func() { _, _ = g.dialer.Roots() }) // the first TLS connection gets the same error
 	for _, address := range g.Listen {
 		serve := g.server.Serve
 		if address == seal.Gateway(proxyPort) {
