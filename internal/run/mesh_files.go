@@ -2,8 +2,10 @@ package run
 
 import (
 	"context"
+	"io/fs"
 	"net"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -85,7 +87,7 @@ func (s *Scope) addTools(more func() []tool.Tool) {
 func hostFiles(paths config.Paths) func(context.Context, string, *mesh.Order) ([]string, func(), error) {
 	return func(_ context.Context, path string, o *mesh.Order) (skipped []string, done func(), err error) {
 		path = paths.Expand(path)
-		if isPrivate(paths, disk.Resolve(path)) {
+		if isPrivate(paths, path) {
 			return nil, nil, tool.Refuse(ruleMeshPrivate, "refused %s: the home, its dot files and Curfew's state hold credentials", path)
 		}
 		o.Parcel, skipped, err = mesh.Pack(path)
@@ -93,7 +95,33 @@ func hostFiles(paths config.Paths) func(context.Context, string, *mesh.Order) ([
 	}
 }
 
+// isPrivate judges a path both as it is written and by where it leads. Dot files are often links into a folder of
+// dotfiles, so what those lead to is private too, and so is a folder that holds it.
 func isPrivate(paths config.Paths, path string) bool {
+	written, err := filepath.Abs(path)
+	resolved := disk.Resolve(path)
+	return err != nil || hasPrivateName(paths, written) || hasPrivateName(paths, resolved) ||
+		slices.ContainsFunc(dotLinkTargets(paths.Home), func(target string) bool { return disk.Within(target, resolved) || disk.Within(resolved, target) })
+}
+
+// dotLinkTargets looks two levels deep, for ~/.aws and for ~/.config/gh. A link back to the home hides nothing.
+func dotLinkTargets(home string) (targets []string) {
+	for _, pattern := range []string{".*", ".*/*"} {
+		names, _ := fs.Glob(os.DirFS(home), pattern) // Only a bad pattern fails.
+		for _, name := range names {
+			link := filepath.Join(home, name)
+			if _, err := os.Readlink(link); err != nil {
+				continue
+			}
+			if target := disk.Resolve(link); !disk.Within(target, home) {
+				targets = append(targets, target)
+			}
+		}
+	}
+	return targets
+}
+
+func hasPrivateName(paths config.Paths, path string) bool {
 	inHome, _ := strings.CutPrefix(path, paths.Home+string(filepath.Separator))
 	// Library and AppData are to macOS and Windows what the dot files are to Linux.
 	top, _, _ := strings.Cut(inHome, string(filepath.Separator))

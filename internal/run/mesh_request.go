@@ -98,10 +98,10 @@ func grantPaths(paths config.Paths, asked []string) (granted []string, _ error) 
 		if !filepath.IsAbs(whole) {
 			return nil, refuseRequest("%.80q is not a whole path, or one that starts with ~/", path)
 		}
-		if whole = disk.Resolve(whole); isPrivate(paths, whole) {
+		if isPrivate(paths, whole) {
 			return nil, refuseRequest("%.80q can't be given: the home, its dot files and Curfew's state hold credentials", path)
 		}
-		granted = append(granted, whole)
+		granted = append(granted, disk.Resolve(whole))
 	}
 	return granted, nil
 }
