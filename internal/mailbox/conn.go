@@ -45,6 +45,7 @@ var (
 	ErrUnreachable  = errors.New("the mail server can't be reached")
 	ErrUntrusted    = errors.New("the mail server could not prove who it is, so the password was not sent")
 	ErrCannotMove   = errors.New("this mail server has no safe way to move mail (neither MOVE nor UIDPLUS), so nothing is moved")
+	ErrBadCopy      = errors.New("the mail server made a copy that is not the same, so the original stays and no more is moved for now")
 	ErrOtherAccount = errors.New("that mail is in an account that Curfew no longer looks after")
 )
 
@@ -69,6 +70,7 @@ type conn struct {
 	folder   string // the one that is open
 	writable bool
 	validity uint32
+	next     uint32 // its UIDNEXT when it was opened
 }
 
 // watchful fails a read that the server leaves unanswered, for which the library would wait for ever.
@@ -160,7 +162,7 @@ func (c *conn) open(folder string, writable bool) error {
 	if err != nil {
 		return fmt.Errorf("opening the folder %s: %w", folder, err)
 	}
-	c.folder, c.writable, c.validity = folder, writable, data.UIDValidity
+	c.folder, c.writable, c.validity, c.next = folder, writable, data.UIDValidity, uint32(data.UIDNext)
 	return nil
 }
 

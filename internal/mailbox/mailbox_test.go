@@ -371,3 +371,45 @@ func TestServerFor(t *testing.T) {
 		}
 	}
 }
+
+func TestMailThatSheMovesBackAfterACutStaysBack(t *testing.T) {
+	eachServer(t, func(t *testing.T, o labmail.Options) {
+		r := newRig(t, o, labmail.Offer("a"))
+		r.once(map[bool]string{true: "UID COPY", false: "UID MOVE"}[o.NoMove], labmail.CutAfter, nil)
+		if r.file() == nil {
+			t.Fatal("the cut went unnoticed")
+		}
+		for _, m := range r.All() {
+			if m.Folder == "Filed" {
+				r.Move(m, "INBOX")
+			}
+		}
+		r.Add("INBOX", labmail.Offer("untouched"))
+		lab.Must(t, r.file())
+		r.Holds("Filed", "untouched")
+	})
+}
+
+func TestACopyThatTheServerAltersIsMadeOnce(t *testing.T) {
+	t.Parallel()
+	for _, alter := range []func(string) string{
+		func(raw string) string { return raw[:len(raw)-6] + "XXXX\r\n" },
+		func(raw string) string { return raw + "Scanned for viruses.\r\n" },
+	} {
+		r := newRig(t, servers["copy"], labmail.Offer("a"))
+		altered := alter(r.Find("a").Raw)
+		r.wire.On(func(command string) labmail.Fate {
+			if !strings.HasPrefix(command, "UID COPY") {
+				return labmail.Pass
+			}
+			r.Add("Filed", altered)
+			return labmail.Pretend
+		})
+		if err := r.file(); err == nil || !strings.Contains(err.Error(), "not the same") {
+			t.Errorf("an altered copy gave %v", err)
+		}
+		lab.Must(t, r.file())
+		r.Holds("INBOX", "a")
+		r.Holds("Filed", "a")
+	}
+}

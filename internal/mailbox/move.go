@@ -2,6 +2,7 @@ package mailbox
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"database/sql"
 	"errors"
@@ -41,7 +42,7 @@ type Move struct {
 	// Copying says that the move is made of COPY and EXPUNGE.
 	Copying bool
 
-	arrived bool
+	arrived, spoilt bool
 }
 
 func (m *Move) arrive(validity, uid uint32) {
@@ -52,6 +53,13 @@ func (m *Move) arrive(validity, uid uint32) {
 func (m *Move) stay() {
 	m.To, m.arrived = place{}, false
 	m.State = map[string]string{filing: "", returning: filed}[m.State]
+}
+
+// abandon ends a move that was disturbed, by her or by the server. A filing keeps its record, as one that is undone,
+// so that the message is not filed again.
+func (m *Move) abandon() {
+	m.stay()
+	m.State = cmp.Or(m.State, returned)
 }
 
 // transfer moves messages that locate has just found in one folder, and records what came of each.
@@ -86,7 +94,11 @@ func (s *Session) transfer(moves []*Move, state, folder string) error {
 	if _, refused := errors.AsType[*imap.Error](err); err != nil && !refused {
 		return err
 	}
-	return errors.Join(err, s.settle(moves))
+	err = errors.Join(err, s.settle(moves))
+	if err == nil && slices.ContainsFunc(moves, func(m *Move) bool { return m.spoilt }) {
+		return ErrBadCopy
+	}
+	return err
 }
 
 // Recover ends the moves that a kill or a dropped connection left in flight.
@@ -117,6 +129,8 @@ func (s *Session) settle(moves []*Move) error {
 		return err
 	}
 	validity, both := s.conn.validity, map[*Move]uint32{}
+	// Something has come to the target since the move was sent, even if nothing there matches now.
+	landed := s.conn.folder == to.Folder && validity == to.Validity && s.conn.next > to.UID
 	for _, present := range []bool{false, true} { // of twins, the copy belongs to one that has left
 		for _, m := range moves {
 			original, ok := originals[m]
@@ -131,7 +145,10 @@ func (s *Session) settle(moves []*Move) error {
 			case present && m.Copying && original.is(imap.FlagDeleted):
 				// Her mail program would purge it, and the copy that made that safe is gone.
 				err = errors.Join(err, s.conn.open(m.Here.Folder, true), s.flagDeleted([]uint32{original.uid}, imap.StoreFlagsDel))
-				m.stay()
+				m.abandon()
+			case !present || m.Copying && landed:
+				m.spoilt = present
+				m.abandon()
 			default:
 				m.stay()
 			}
@@ -166,7 +183,8 @@ func (s *Session) finishCopies(copies map[*Move]uint32, source string, target pl
 			confirmed = append(confirmed, m.Here.UID)
 			m.arrive(target.Validity, uid)
 		} else {
-			m.stay()
+			m.spoilt = there[uid] != nil
+			m.abandon()
 		}
 	}
 	confirmed = slices.DeleteFunc(confirmed, func(uid uint32) bool { return here[uid] == nil })

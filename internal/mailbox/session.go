@@ -55,6 +55,11 @@ func (s *Store) Open(ctx context.Context, a Account, patience time.Duration) (*S
 // CanMove reports whether the server can move one message without endangering another.
 func (s *Session) CanMove() bool { return s.conn.has(imap.CapMove) || s.conn.has(imap.CapUIDPlus) }
 
+// Connected reports whether the work may go on and the server still answers, which tells a refusal from a cut.
+func (s *Session) Connected() bool {
+	return s.conn.ctx.Err() == nil && s.conn.client.Noop().Wait() == nil
+}
+
 // Close signs out. A change with nothing left to put back is closed, so that undo goes to one that has.
 func (s *Session) Close() error {
 	defer s.lock.Close()
