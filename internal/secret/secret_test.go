@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/zalando/go-keyring"
+
 	"curfew/internal/fault"
 )
 
@@ -64,5 +66,18 @@ func TestAKnownSecretIsFoundInItsSpellings(t *testing.T) {
 		if known.Contains(text) != want || known.Contains(known.Redact(text)) {
 			t.Errorf("%q: want %v, and none after redacting", text, want)
 		}
+	}
+}
+
+func TestALockedKeyringIsNotAMissingSecret(t *testing.T) {
+	s := scratchStore(t)
+	keyring.MockInitWithError(errors.New("failed to unlock correct collection"))
+	t.Setenv("DBUS_SESSION_BUS_ADDRESS", "unused")
+	if _, err := s.Get("mail"); errors.Is(err, ErrNotFound) || !strings.Contains(err.Error(), "locked") {
+		t.Errorf("a dismissed prompt gave %v", err)
+	}
+	keyring.MockInit()
+	if _, err := s.Get("mail"); !errors.Is(err, ErrNotFound) {
+		t.Errorf("an open keyring without the secret gave %v", err)
 	}
 }

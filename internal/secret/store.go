@@ -23,8 +23,12 @@ const (
 	maxName        = 100
 )
 
-// ErrNotFound means that no secret has that name.
-var ErrNotFound = errors.New("no such secret")
+var (
+	// ErrNotFound means that no secret has that name.
+	ErrNotFound = errors.New("no such secret")
+	// ErrLocked means that the keyring would not say whether it has one.
+	ErrLocked = errors.New("the keyring is locked, or doesn't answer")
+)
 
 // Store keeps named secrets in the system's keyring or, where there is none, in files that only the user can read.
 type Store struct {
@@ -49,7 +53,7 @@ func (s Store) Set(name string, v Value) (file string, err error) {
 	return file, disk.WriteFile(file, []byte(v.Reveal()), 0o600)
 }
 
-// Get returns the secret stored under name, or an error that wraps ErrNotFound.
+// Get returns the secret stored under name, or an error that wraps ErrNotFound or ErrLocked.
 func (s Store) Get(name string) (Value, error) {
 	file, err := s.file(name)
 	if err != nil {
@@ -60,11 +64,12 @@ func (s Store) Get(name string) (Value, error) {
 		return New(string(data)), err
 	}
 	stored, err := withKeyring(func() (string, error) { return keyring.Get(service, name) })
-	if errors.Is(err, errLocked) {
-		return Value{}, fault.Hint(err, "unlock the keyring, then try again")
+	if errors.Is(err, keyring.ErrNotFound) || errors.Is(err, keyring.ErrUnsupportedPlatform) {
+		return Value{}, fault.Hint(fmt.Errorf("keyring:%s: %w", name, ErrNotFound), "store it with: curfew secret set "+name)
 	}
 	if err != nil {
-		return Value{}, fault.Hint(fmt.Errorf("keyring:%s: %w", name, ErrNotFound), "store it with: curfew secret set "+name)
+		return Value{}, fault.Hint(fmt.Errorf("keyring:%s: %w (%w)", name, ErrLocked, err),
+			"unlock it and try again; if this machine has no keyring, store the secret with: curfew secret set "+name)
 	}
 	return New(stored), nil
 }
@@ -77,8 +82,6 @@ func (s Store) file(name string) (string, error) {
 	}
 	return filepath.Join(s.Dir, "secrets", lower), nil
 }
-
-var errLocked = errors.New("the keyring did not answer")
 
 func withKeyring(call func() (string, error)) (string, error) {
 	// With no session bus the library would start one, and leave it running.
@@ -98,6 +101,6 @@ func withKeyring(call func() (string, error)) (string, error) {
 	case r := <-done:
 		return r.value, r.err
 	case <-time.After(keyringTimeout):
-		return "", errLocked
+		return "", os.ErrDeadlineExceeded
 	}
 }
