@@ -1,14 +1,19 @@
 package actions
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
+	"curfew/internal/config"
 	"curfew/internal/fault"
 	"curfew/internal/ledger"
+	"curfew/internal/mesh"
 	"curfew/internal/run"
 	"curfew/internal/text"
 	"curfew/internal/trash"
@@ -16,7 +21,7 @@ import (
 
 // Doomed is one thing that Curfew put away, and that a purge would destroy.
 type Doomed struct {
-	// Kind is "trash", "run" or "compact".
+	// Kind is "trash", "run", "compact" or "outbox".
 	Kind  string    `json:"kind"`
 	Name  string    `json:"name"`
 	Time  time.Time `json:"time"`
@@ -43,6 +48,10 @@ func PlanPurge(env Env, run string, before time.Time) ([]Doomed, error) {
 	})
 	for i := range all {
 		all[i].Bytes = trash.Size(all[i].path)
+	}
+	if err == nil && run == "" && mesh.InUse(env.Ledger) {
+		refused, err := doomedLetters(env, before)
+		return append(all, refused...), err
 	}
 	return all, err
 }
@@ -75,6 +84,21 @@ func doomedTrash(env Env) (all []Doomed, err error) {
 	items, err := trash.Trash{Ledger: env.Ledger, Home: env.Paths.Home}.List()
 	for _, item := range items {
 		all = append(all, Doomed{Kind: trash.Kind, Name: item.Path, Time: item.Time, path: item.Stored, item: item, destroy: item.Destroy})
+	}
+	return all, err
+}
+
+func doomedLetters(env Env, before time.Time) (all []Doomed, _ error) {
+	node, err := mesh.Open(env.Ledger, env.Cards, config.Mesh{}) // No setting bears on this, and they may be broken.
+	if err != nil {
+		return nil, err
+	}
+	letters, err := node.Outbox()
+	for _, l := range letters {
+		if l.Refused != nil && !l.Time.After(before) {
+			name := fmt.Sprintf("the refused %s to %s: %s", l.Kind, l.Peer, text.Cut(text.Line(cmp.Or(l.Text, filepath.Base(l.Path))), 60))
+			all = append(all, Doomed{Kind: "outbox", Name: name, Time: l.Time, Bytes: l.Size, destroy: func() error { return node.Purge(l.ID) }})
+		}
 	}
 	return all, err
 }

@@ -37,6 +37,11 @@ CREATE TABLE mesh_inbox (
 	kept INTEGER NOT NULL DEFAULT 0, wake TEXT NOT NULL DEFAULT '', woke INTEGER NOT NULL DEFAULT 0);
 CREATE INDEX mesh_inbox_by_wake ON mesh_inbox (wake, woke);`
 
+// calledSchema keeps the name that this machine had at each pairing.
+const calledSchema = `
+ALTER TABLE mesh_peers ADD COLUMN calls_us TEXT NOT NULL DEFAULT '';
+UPDATE mesh_peers SET calls_us = (SELECT name FROM mesh_self);`
+
 // KindReceipt is the kind of the mesh's receipts.
 const KindReceipt = "mesh"
 
@@ -59,7 +64,7 @@ type Node struct {
 // Open returns the node in l's state folder, and makes its key and its contract at the first use.
 func Open(l *ledger.Ledger, c *cards.Store, settings config.Mesh) (*Node, error) {
 	n := &Node{Now: time.Now, config: settings, dir: stateDir(l), ledger: l, db: l.DB(), cards: c}
-	err := l.Migrate("mesh", []string{schema})
+	err := l.Migrate("mesh", []string{schema, calledSchema})
 	for _, dir := range []string{readDir, outboxDir, partialDir, locksDir} {
 		err = cmp.Or(err, os.MkdirAll(n.path(dir), 0o700))
 	}

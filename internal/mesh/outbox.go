@@ -19,8 +19,8 @@ import (
 	"curfew/internal/ledger"
 )
 
-// A Letter is mail in the outbox. It leaves when its peer has it on the disk. One that was refused stays, so that
-// nothing is lost, and is not offered again.
+// A Letter is mail in the outbox. It leaves when its peer has it on the disk. One that was refused stays until a
+// person purges it, so that nothing is lost, and is not offered again.
 type Letter struct {
 	ID   string    `json:"id"`
 	Peer string    `json:"peer"`
@@ -138,7 +138,7 @@ func (n *Node) roomToWait() error {
 
 func (n *Node) outboxFull(what string) error {
 	return fault.Hint(refuse(RuleOutbox, "the outbox is too full for %s: its quota is %s", what, n.config.MaxOutbox),
-		"send it when the peer is awake, or raise mesh.max_outbox; see what waits with: curfew mesh outbox")
+		"send it when the peer is awake, or raise mesh.max_outbox; see what waits with `curfew mesh outbox`, and remove refused mail with `curfew purge`")
 }
 
 // spool makes the outbox's own copy of m's files, so that what arrives is what was sent, whatever becomes of them.
@@ -190,6 +190,15 @@ func (n *Node) discard(id string) error {
 		return err
 	}
 	return os.RemoveAll(n.path(outboxDir, id))
+}
+
+// Purge destroys a letter that was refused. One that has been put back in line meanwhile stays.
+func (n *Node) Purge(id string) error {
+	gone, err := n.durably(`DELETE FROM mesh_outbox WHERE id = ? AND rule != ''`, id)
+	if !gone {
+		return cmp.Or(err, fault.New("that mail is being offered again, so it is kept", "see it with: curfew mesh outbox"))
+	}
+	return n.discard(id)
 }
 
 // sweep removes the copies that a kill left without a letter.

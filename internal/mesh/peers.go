@@ -25,6 +25,9 @@ type Peer struct {
 	ContractDiffers bool `json:"contract_differs"`
 	// Waiting counts its mail in the outbox.
 	Waiting int `json:"waiting"`
+
+	// callsUs is this machine's name over there, and contract the hash of what the peer held when it was last seen.
+	callsUs, contract string
 }
 
 // Peers lists the paired machines by name.
@@ -33,12 +36,12 @@ func (n *Node) Peers() ([]Peer, error) { return n.peers(`ORDER BY name`) }
 func (n *Node) peers(clause string, args ...any) ([]Peer, error) {
 	ours, _ := n.Contract() // An unreadable contract matches none.
 	return ledger.Query(n.ledger, func(rows *sql.Rows) (p Peer, err error) {
-		var addresses, contract string
+		var addresses string
 		var seen int64
-		err = rows.Scan(&p.Name, &p.Key, &addresses, &seen, &contract, &p.Waiting)
-		p.Addresses, p.LastSeen, p.ContractDiffers = strings.Fields(addresses), time.UnixMilli(seen), !ours.is(contract)
+		err = rows.Scan(&p.Name, &p.Key, &addresses, &seen, &p.contract, &p.callsUs, &p.Waiting)
+		p.Addresses, p.LastSeen, p.ContractDiffers = strings.Fields(addresses), time.UnixMilli(seen), !ours.is(p.contract)
 		return p, err
-	}, `SELECT name, key, addresses, seen, contract, (SELECT count(*) FROM mesh_outbox o WHERE rule = '' AND o.key = p.key)
+	}, `SELECT name, key, addresses, seen, contract, calls_us, (SELECT count(*) FROM mesh_outbox o WHERE rule = '' AND o.key = p.key)
 		FROM mesh_peers p `+clause, args...)
 }
 
@@ -107,8 +110,8 @@ func (n *Node) addPeer(tx *sql.Tx, key Key, name string) error {
 	case count >= maxPeers:
 		return refuse(RuleName, "%s has %d peers, which is the limit", n.Name, maxPeers)
 	}
-	_, err = tx.Exec(`INSERT INTO mesh_peers (key, name, addresses, seen) VALUES (?, ?, '', 0)
-		ON CONFLICT (key) DO UPDATE SET name = excluded.name`, key, name)
+	_, err = tx.Exec(`INSERT INTO mesh_peers (key, name, calls_us, addresses, seen) VALUES (?, ?, ?, '', 0)
+		ON CONFLICT (key) DO UPDATE SET name = excluded.name, calls_us = excluded.calls_us`, key, name, n.Name)
 	return err
 }
 

@@ -175,7 +175,7 @@ func (r *receiver) announce(peer Peer, m Mail, item Item) error {
 		}
 	}
 	var wake string
-	if m.Kind == Message && m.Request == nil && Mentions(m.Text, r.Name) {
+	if m.Kind == Message && m.Request == nil && (Mentions(m.Text, r.Name) || Mentions(m.Text, peer.callsUs)) {
 		if refusal := mayWake(m, peer, r.ledger.Paused()); refusal == nil {
 			wake = "waiting"
 		} else if err := r.RefuseWake(item, refusal); err != nil {
