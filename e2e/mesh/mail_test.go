@@ -185,3 +185,47 @@ func TestMessagesAndEmptyFoldersCountAgainstTheQuotas(t *testing.T) {
 	attic.AwaitInbox(2)
 	den.Curfew("mesh", "send", "attic", long+long[:50<<10]).OK().Says("delivered")
 }
+
+func TestTwoMachinesDontSwapContracts(t *testing.T) {
+	t.Parallel()
+	for _, atticIsAway := range []bool{false, true} {
+		den, attic := pair(t, "")
+		file := filepath.Join(attic.State(), "mesh", "contract.md")
+		attic.Write(file, attic.Read(file)+"5. Never print on Sundays.\n")
+		den.Curfew("mesh", "ping", "attic").OK()
+		stale := attic.AwaitCard(mesh.CardContract)
+		if atticIsAway {
+			attic.Kill()
+		}
+		den.Answer(den.AwaitCard(mesh.CardContract).ID, "yes")
+		if atticIsAway {
+			if said := attic.Answer(stale.ID, "yes"); !strings.Contains(said, "no longer has") {
+				t.Errorf("a yes to a stale card gave: %s", said)
+			}
+		}
+		if open := attic.Cards(); len(open) != 0 || !strings.Contains(attic.Read(file), "Sundays") {
+			t.Errorf("attic has the cards %+v, and the contract:\n%s", open, attic.Read(file))
+		}
+	}
+}
+
+func TestPurgeFreesTheOutboxOfRefusedMail(t *testing.T) {
+	t.Parallel()
+	den, attic := pair(t, "max_outbox = '1MB'")
+	porch := labmesh.New(t, "porch", "")
+	labmesh.Pair(porch, attic)
+	den.Kill()
+	porch.Kill()
+	file := bigFile(t, attic, "film", 600<<10)
+	attic.Curfew("mesh", "drop", "den", file).OK()
+	attic.Curfew("mesh", "send", "den", "never read").OK()
+	attic.Curfew("mesh", "send", "porch", "still waits").OK()
+	attic.Curfew("mesh", "revoke", "den").OK()
+	attic.Curfew("mesh", "drop", "porch", file).Exits(1).Says("too full", "curfew purge")
+	attic.Curfew("purge", "--dry-run", "--older-than", "1d").OK().Says("nothing to purge")
+	purge := attic.User.Command("script", "-qec", "curfew purge", "/dev/null")
+	purge.Stdin = strings.NewReader("y\n")
+	lab.Run(t, purge).OK().Says("destroyed 2 items")
+	attic.Curfew("mesh", "outbox").OK().Says("still waits").Omits("never read")
+	attic.Curfew("mesh", "drop", "porch", file).OK()
+}

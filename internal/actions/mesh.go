@@ -15,7 +15,7 @@ import (
 
 const (
 	changeContract = "contract"
-	// outcomePatience is how long a tap waits for the peer to take the outcome. After that the outbox has it.
+	// outcomePatience is how long a tap waits for a peer. After that the outbox has an outcome, and the next contact compares contracts.
 	outcomePatience = 2 * time.Second
 )
 
@@ -57,7 +57,7 @@ func seeArtifact(_ context.Context, env Env, c cards.Card) (string, error) {
 	return "It is kept at " + item.Path, err
 }
 
-func adoptContract(_ context.Context, env Env, c cards.Card) (string, error) {
+func adoptContract(ctx context.Context, env Env, c cards.Card) (string, error) {
 	if c.Answer != cards.Yes {
 		return "This computer keeps its own contract.", nil
 	}
@@ -66,10 +66,15 @@ func adoptContract(_ context.Context, env Env, c cards.Card) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	compareContracts(ctx, node)
 	peer, err := node.PeerByKey(p.Peer)
 	if err != nil {
 		return "", err
 	}
+	if !peer.Holds(p.Text) {
+		return "Nothing was changed, because " + peer.Name + " no longer has that contract.", nil
+	}
+	defer compareContracts(ctx, node)
 	return "This computer now has the same contract as " + peer.Name + ".", node.ReplaceContract(p.Replaces, p.Text, func(old, next mesh.Contract) error {
 		back, err := json.Marshal(mesh.Proposal{Replaces: next.Hash, Text: old.Text})
 		if err != nil {
@@ -79,12 +84,20 @@ func adoptContract(_ context.Context, env Env, c cards.Card) (string, error) {
 	})
 }
 
-func restoreContract(_ context.Context, env Env, c ledger.Change) (string, error) {
+// compareContracts brings both ends up to date, with the peers that answer soon, and so withdraws stale cards.
+func compareContracts(ctx context.Context, node *mesh.Node) {
+	ctx, cancel := context.WithTimeout(ctx, outcomePatience)
+	defer cancel()
+	node.Greet(ctx)
+}
+
+func restoreContract(ctx context.Context, env Env, c ledger.Change) (string, error) {
 	var back mesh.Proposal
 	node, _, err := meshCard(env, cards.Card{Payload: c.Payload}, &back)
 	if err != nil {
 		return "", err
 	}
+	defer compareContracts(ctx, node)
 	// What this replaces is still on the peer's machine, and on the card.
 	return "", node.ReplaceContract(back.Replaces, back.Text, func(_, _ mesh.Contract) error { return nil })
 }

@@ -152,6 +152,12 @@ func contractCard(peer Peer, ours, theirs Contract) cards.Card {
 	}
 }
 
+// Holds reports whether text is the contract that the peer had when it was last seen.
+func (p Peer) Holds(text string) bool {
+	c, _ := parseContract([]byte(text)) // One that is unusable matches none.
+	return c.is(p.contract)
+}
+
 // ReplaceContract writes text as the contract, if the one in force still has the hash replaces. It first hands
 // that one to keep.
 func (n *Node) ReplaceContract(replaces, text string, keep func(old, next Contract) error) error {
