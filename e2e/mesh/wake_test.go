@@ -88,7 +88,7 @@ func TestWhatAWokenRunIsToldAndHas(t *testing.T) {
 	den, attic := pair(t, "")
 	data, marker := attic.Write("~/data/table.csv", "private figures"), attic.Path("~/verb-ran")
 	attic.Configure(`peers = ["den"]` + "\n" + wakeSettings(fmt.Sprintf(`cat; echo ---; cat message.txt; ls; cat %s; echo "[$EXTRA]"
-		curl -s https://granted.example.com; curfew do; curfew do mark; curfew mesh drop den message.txt; curfew mesh ping den`, data)) +
+		curl -s https://granted.example.com; curfew do; curfew do mark; curfew mesh drop den message.txt; curfew mesh ping den; true`, data)) +
 		fmt.Sprintf("[seal]\nro = ['~/data']\nenv = ['EXTRA=given']\n[network]\nallow = ['granted.example.com']\n"+
 			"[verbs.mark]\nrun = ['touch', '%s']\nsafe = true\n", marker))
 	den.Curfew("mesh", "send", "attic", "an earlier message, for ada@attic.example and @attics").OK()
@@ -238,5 +238,35 @@ func TestAMachineWithNoCommandMakesTheCallsItself(t *testing.T) {
 		}
 		attic.Answer(open[0].ID, "yes")
 		wantTexts(t, den.AwaitInbox(2), "[attic agent] @den I'll ask her", `[attic agent] Outcome of the request "Is Sunday fine?": the person said yes.`)
+	}
+}
+
+func TestAMachineThatIsRenamedWakesToBothNames(t *testing.T) {
+	t.Parallel()
+	den, attic := pair(t, "")
+	attic.Kill()
+	attic.Name = "loft"
+	attic.Configure(wakeSettings("true"))
+	attic.Start()
+	for _, text := range []string{"@porch hello", "@attic hello", "@loft hello"} {
+		den.Curfew("mesh", "send", "attic", text).OK()
+	}
+	awaitWakes(t, attic, 2)
+}
+
+func TestAWokenAgentThatFailsRaisesACard(t *testing.T) {
+	t.Parallel()
+	den, attic := pair(t, wakeSettings("! grep -q fail message.txt"))
+	den.Curfew("mesh", "send", "attic", "@attic succeed").OK()
+	attic.AwaitReceipts(mesh.RuleWake, 1)
+	if open := attic.Cards(); len(open) != 0 {
+		t.Fatalf("a wake that went well raised %+v", open)
+	}
+	den.Curfew("mesh", "send", "attic", "@attic fail").OK()
+	if card := attic.AwaitCard(mesh.CardNotice); !containsAll(card.Body, "code 1", "output.txt") {
+		t.Errorf("got %+v", card)
+	}
+	if page := submit(t, attic, "/resume", nil); !containsAll(page, "and finished.", "and failed.") {
+		t.Errorf("the page says: %s", page)
 	}
 }

@@ -73,10 +73,14 @@ func (s *Server) wake(ctx context.Context) error {
 	receipt := ledger.Receipt{Run: record.ID, Kind: mesh.KindReceipt, Subject: "wake by " + w.From.Name, Verdict: ledger.Allow, Rule: mesh.RuleWake, Detail: w.Item.ID}
 	if err == nil {
 		s.Say("%s woke run %s, which was ended by %s", w.From.Name, record.ID, record.EndedBy)
-		return s.Env.Ledger.Record(receipt)
+		if record.EndedBy != run.EndedByExit || *record.ExitCode == 0 {
+			return s.Env.Ledger.Record(receipt)
+		}
+		err = fault.New(fmt.Sprintf("the agent exited with code %d", *record.ExitCode), "what it printed is in "+run.OutputFile(s.Env.Ledger, record.ID))
+	} else {
+		receipt.Verdict, receipt.Detail = ledger.Deny, w.Item.ID+": "+err.Error()
 	}
 	s.Warn(err)
-	receipt.Verdict, receipt.Detail = ledger.Deny, w.Item.ID+": "+err.Error()
 	return errors.Join(s.Env.Ledger.Record(receipt), node.Notice(w.From, "wake", "This computer's agent could not answer "+w.From.Name,
 		fmt.Sprintf("The message is kept. For whoever set this computer up:\n%v\n%s", err, fault.HintOf(err))))
 }

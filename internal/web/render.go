@@ -15,6 +15,7 @@ import (
 
 	"curfew/internal/cards"
 	"curfew/internal/fault"
+	"curfew/internal/ledger"
 	"curfew/internal/text"
 )
 
@@ -33,7 +34,7 @@ var styleHash = sync.OnceValue(func() string {
 var pages = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"style": func() template.CSS { return template.CSS(style) },
-		"line":  text.Line, "lines": text.Block, "count": text.Count, "command": text.Command, "sentence": sentence,
+		"line":  text.Line, "lines": text.Block, "count": text.Count, "command": text.Command, "sentence": sentence, "ending": ending,
 		"when":  func(t time.Time) string { return when(t, time.Now()) },
 		"body":  func(c cards.Card) string { return strings.TrimPrefix(c.Body, c.Title+"\n") },
 		"first": func(items []string) []string { return items[:min(len(items), itemsAtOnce)] },
@@ -97,6 +98,18 @@ func sentence(s string) string {
 		s += "."
 	}
 	return string(unicode.ToUpper(first)) + s[size:]
+}
+
+func ending(r ledger.Run) string {
+	switch {
+	case r.Ended.IsZero():
+		return "has not finished"
+	case r.EndedBy == "exit" && r.ExitCode != nil && *r.ExitCode == 0:
+		return "finished"
+	case r.EndedBy == "exit" || r.EndedBy == "error":
+		return "failed"
+	}
+	return "was stopped"
 }
 
 func when(t, now time.Time) string {
