@@ -42,11 +42,10 @@ func (c *Cycle) runAdviser(ctx context.Context, brief []byte) ([]byte, error) {
 	cfg, adviser := *c.config, c.config.Triage.Adviser
 	cfg.Bounds.Timeout, cfg.Bounds.MaxTurns = adviser.Timeout, adviser.MaxTurns
 	var output run.Output
-	result, err := run.Run(ctx, run.Options{
-		Paths: c.Env.Paths, Ledger: c.Env.Ledger, Cards: c.Env.Cards, Secrets: c.Env.Secrets, Config: &cfg,
-		Kind: "adviser", Command: adviser.Command, Dir: dir, ModelOnly: true,
-		Stdin: bytes.NewReader(brief), Stdout: &output, Stderr: io.Discard,
-	})
+	o := c.Env.RunOptions(&cfg)
+	o.Kind, o.Command, o.Dir, o.ModelOnly = "adviser", adviser.Command, dir, true
+	o.Stdin, o.Stdout, o.Stderr = bytes.NewReader(brief), &output, io.Discard
+	result, err := run.Run(ctx, o)
 	if err == nil && *result.ExitCode != 0 {
 		err = fmt.Errorf("run %s ended by %s with code %d", result.ID, result.EndedBy, *result.ExitCode)
 	}

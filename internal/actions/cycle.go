@@ -10,6 +10,8 @@ import (
 	"curfew/internal/config"
 	"curfew/internal/fault"
 	"curfew/internal/mailbox"
+	"curfew/internal/secret"
+	"curfew/internal/text"
 	"curfew/internal/triage"
 )
 
@@ -39,6 +41,7 @@ type Cycle struct {
 	reading mailbox.Reading
 	order   mailbox.Order
 	result  CycleResult
+	offline bool
 }
 
 // CycleResult is what a cycle did, or in a dry run would do.
@@ -65,6 +68,7 @@ func (c *Cycle) Run(ctx context.Context) (CycleResult, error) {
 	ctx, stop := untilPaused(ctx, c.Env)
 	defer stop()
 	err := c.work(ctx)
+	c.offline = errors.Is(err, mailbox.ErrUnreachable)
 	if err != nil && ctx.Err() != nil {
 		return c.result, context.Cause(ctx)
 	}
@@ -76,7 +80,7 @@ func (c *Cycle) Run(ctx context.Context) (CycleResult, error) {
 
 // unlessCannotMove lets a cycle succeed that did all that its server allows.
 func unlessCannotMove(err error, warn func(error)) error {
-	if errors.Is(err, mailbox.ErrCannotMove) {
+	if errors.Is(err, mailbox.ErrCannotMove) || errors.Is(err, mailbox.ErrBadCopy) {
 		warn(err)
 		return nil
 	}
@@ -120,6 +124,8 @@ func PlainMailError(err error) error {
 		mailbox.ErrUnreachable: "your mail provider can’t be reached. Check that this computer is online",
 		mailbox.ErrUntrusted:   "the mail server could not prove who it is, so your password was not sent",
 		mailbox.ErrCannotMove:  "your mail provider has no safe way to move mail, so nothing is moved",
+		secret.ErrLocked:       "the keyring, where this computer keeps your mail password, is locked. When a window asks to unlock it, enter the password that you log in with",
+		secret.ErrNotFound:     "this computer no longer has your app password. Enter it again under “Your mail”",
 	} {
 		if errors.Is(err, cause) {
 			return errors.New(plain)
@@ -173,13 +179,16 @@ func (c *Cycle) runJobs() error {
 		var done []triage.Item
 		if err == nil {
 			done, err = c.session.File(order, nil)
-			if err != nil && !errors.Is(err, mailbox.ErrOtherAccount) {
+			if err != nil && !c.session.Connected() {
 				return err // the job stays claimed, and the next cycle goes on with it
 			}
 		}
 		outcome := filedOutcome(order, len(done))
 		if err != nil {
-			outcome = "This didn't work: " + err.Error()
+			outcome = "This didn't work: " + PlainMailError(err).Error()
+			if len(done) > 0 {
+				outcome += ". Before that, " + text.Count(len(done), "message") + " had been put away."
+			}
 		}
 		c.result.Approved = append(c.result.Approved, done...)
 		if err := c.Env.Cards.Finish(card.ID, outcome); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"curfew/internal/cards"
 	"curfew/internal/mailbox"
+	"curfew/internal/secret"
 	"curfew/internal/text"
 	"curfew/internal/triage"
 )
@@ -67,8 +68,8 @@ func answerMail(ctx context.Context, env Env, c cards.Card) (outcome string, err
 			outcome = filedOutcome(order, len(done))
 			return err
 		})
-		// A laptop that has just been opened is often not yet online.
-		if errors.Is(err, mailbox.ErrUnreachable) {
+		// A laptop that has just been opened is often not yet online or unlocked, or is making up its night.
+		if errors.Is(err, mailbox.ErrUnreachable) || errors.Is(err, mailbox.ErrBusy) || errors.Is(err, secret.ErrLocked) {
 			return "Your mail can’t be reached just now. Curfew will put that away when it next tidies.", errPutOff
 		}
 		return outcome, PlainMailError(err)

@@ -1,12 +1,21 @@
 package actions
 
 import (
+	"context"
+	"errors"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/gofrs/flock"
+	"github.com/zalando/go-keyring"
+
 	"curfew/internal/cards"
+	"curfew/internal/config"
 	"curfew/internal/ledger"
 	"curfew/internal/mailbox"
+	"curfew/internal/secret"
 	"curfew/internal/triage"
 )
 
@@ -49,5 +58,40 @@ func TestAJobIsDueOnlyAfterItsYes(t *testing.T) {
 		if order, err := orderOf(yes); err == nil {
 			t.Errorf("%q gave %v", payload, order)
 		}
+	}
+}
+
+func TestATapOutlastsABusyMailboxAndALockedKeyring(t *testing.T) {
+	dir := t.TempDir()
+	l, err := ledger.Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Close()
+	env := Env{Ledger: l, Paths: config.Paths{ConfigFile: filepath.Join(dir, "config.toml")}, Secrets: secret.Store{Dir: dir}}
+	cycle := flock.New(filepath.Join(dir, "triage.lock"))
+	defer cycle.Close()
+	env.Cards, err = cards.OpenStore(l)
+	if err := errors.Join(err, cycle.Lock()); err != nil {
+		t.Fatal(err)
+	}
+	keyring.MockInitWithError(errors.New("dismissed"))
+	t.Setenv("DBUS_SESSION_BUS_ADDRESS", "unused")
+	t.Setenv("MADE_UP", "password")
+	impatient, cancel := context.WithCancel(t.Context())
+	cancel()
+	for password, want := range map[string]cards.State{"env:MADE_UP": cards.Claimed, "keyring:mail": cards.Claimed, "env:NOT_SET": cards.Done} {
+		err := config.SetTriage(env.Paths, map[string]any{"server": "mail.invalid:993", "user": "a@mail.invalid", "password": password})
+		c, _ := mailCard(kindMail, triage.Group{Items: []triage.Item{{UID: 1, From: password}}}, mailbox.Order{Folder: "Filed"})
+		c, raiseErr := env.Cards.Raise(c)
+		if err := errors.Join(err, raiseErr); err != nil {
+			t.Fatal(err)
+		}
+		if c, err = Answer(impatient, env, c.ID, file, c.Digest()); c.State != want {
+			t.Errorf("with %s the card is %s: %v", password, c.State, err)
+		}
+	}
+	if _, err := env.Secrets.Get("mail"); !strings.Contains(PlainMailError(err).Error(), "keeps your mail password, is locked") {
+		t.Errorf("the page would say: %v", PlainMailError(err))
 	}
 }

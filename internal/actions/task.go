@@ -30,9 +30,10 @@ func init() {
 	cardActions[kindTask] = cardAction{do: runTask, later: func(c cards.Card) bool { return c.Answer == cards.Yes }}
 }
 
-// RunTasks runs the agent tasks that were approved before due, and offers those whose turn has come.
-// A task that fails says so on its card, and to warn.
-func RunTasks(ctx context.Context, env Env, due time.Time, warn func(error)) error {
+// RunTasks follows Run. It runs the agent tasks that were approved before the night, and offers those whose turn has
+// come. A task that fails says so on its card, and to Warn. A yes serves once, so it isn't spent with no network.
+func (c *Cycle) RunTasks(ctx context.Context) error {
+	env := c.Env
 	cfg, err := config.Load(env.Paths, "", "")
 	if err != nil {
 		return err
@@ -41,13 +42,13 @@ func RunTasks(ctx context.Context, env Env, due time.Time, warn func(error)) err
 	if err != nil {
 		return err
 	}
-	for _, c := range approved {
+	for _, card := range approved {
 		if env.Ledger.Paused() || ctx.Err() != nil {
 			return errors.Join(ctx.Err(), ErrPaused)
 		}
-		if !c.Answered.After(due) {
-			if _, err := CarryOut(ctx, env, c); err != nil {
-				warn(fmt.Errorf("%s: %w", c.Title, err))
+		if !c.offline && !card.Answered.After(c.Due) {
+			if _, err := CarryOut(ctx, env, card); err != nil {
+				c.Warn(fmt.Errorf("%s: %w", card.Title, err))
 			}
 		}
 	}
@@ -92,10 +93,10 @@ func runTask(ctx context.Context, env Env, c cards.Card) (string, error) {
 		return "", errors.New(`a task never runs unsealed, and seal.backend is "none"`)
 	}
 	var output run.Output
-	result, err := run.Run(ctx, run.Options{
-		Paths: env.Paths, Ledger: env.Ledger, Cards: env.Cards, Secrets: env.Secrets, Config: cfg,
-		Kind: kindTask, Command: task.Command, Dir: task.Project, Stdin: strings.NewReader(""), Stdout: &output, Stderr: io.Discard,
-	})
+	o := env.RunOptions(cfg)
+	o.Kind, o.Command, o.Dir = kindTask, task.Command, task.Project
+	o.Stdin, o.Stdout, o.Stderr = strings.NewReader(""), &output, io.Discard
+	result, err := run.Run(ctx, o)
 	if err != nil {
 		return "", err
 	}

@@ -47,7 +47,7 @@ func triageCommand(app *App) *cobra.Command {
 				err = printCycle(app, result, dryRun)
 			}
 			if !dryRun {
-				err = errors.Join(err, actions.RunTasks(ctx, env, cycle.Due, app.Warn))
+				err = errors.Join(err, cycle.RunTasks(ctx))
 			}
 			return fault.Hint(err, "no mail is lost; run it again to go on from there: curfew triage")
 		},

@@ -100,12 +100,13 @@ func keepSchedule(ctx context.Context, s *Server) error {
 
 func (s *Server) night(ctx context.Context, due time.Time) error {
 	defer debug.FreeOSMemory()
-	result, err := (&actions.Cycle{Env: s.Env, Due: due, Warn: s.Warn}).Run(ctx)
+	cycle := actions.Cycle{Env: s.Env, Due: due, Warn: s.Warn}
+	result, err := cycle.Run(ctx)
 	if err == nil {
 		s.Say("triage filed %s and raised %s", text.Count(len(result.Filed)+len(result.Approved), "message"), text.Count(len(result.Cards), "card"))
 	}
 	if errors.Is(err, actions.ErrNoMail) {
 		err = nil
 	}
-	return errors.Join(err, actions.RunTasks(ctx, s.Env, due, s.Warn))
+	return errors.Join(err, cycle.RunTasks(ctx))
 }
