@@ -224,8 +224,6 @@ func TestATaskRunsAsShownOnTheNightAfterItsYes(t *testing.T) {
 func TestServeNotifiesAndIsAlone(t *testing.T) {
 	t.Parallel()
 	u := lab.NewUser(t)
-	u.Config("[serve]\nlisten = \"0.0.0.0:7473\"\n")
-	u.Curfew("serve").Exits(1).Says("loopback")
 	u.Config(anyPort)
 	recorders(u, "notify-send", "xdg-open")
 	u.Curfew("ask", "Is the secret safe?").OK()

@@ -51,14 +51,14 @@ func installService(ctx context.Context, app *App, service *serve.Service) error
 }
 
 func uninstallService(ctx context.Context, app *App, service *serve.Service) error {
+	said := "Curfew has stopped, and no longer starts at login; its settings and receipts are kept"
 	if !service.Installed() {
-		app.Say("the service is not installed")
-		return nil
+		said = "the service is not installed, and nothing runs in the background now"
 	}
 	if err := service.Uninstall(ctx); err != nil {
 		return err
 	}
-	app.Say("Curfew no longer starts at login; its settings and receipts are kept")
+	app.Say("%s", said)
 	return nil
 }
 

@@ -30,13 +30,9 @@ func addressLock(state string) string { return filepath.Join(state, "page.lock")
 // listen opens the page's port, and returns the function that serves it. Each start has a new token, so one that was
 // given to another program on that port, while Curfew was down, is worth nothing.
 func (s *Server) listen() (func(context.Context) error, error) {
-	cfg, err := config.Load(s.Env.Paths, "", "")
+	listener, err := s.openPort()
 	if err != nil {
 		return nil, err
-	}
-	listener, err := net.Listen("tcp", cfg.Serve.Listen)
-	if err != nil {
-		return nil, fault.Hint(err, "stop what uses that port, or set another as listen under [serve] in "+s.Env.Paths.ConfigFile)
 	}
 	token, address := rand.Text(), listener.Addr().String()
 	live := flock.New(addressLock(s.Env.Paths.State))
@@ -53,6 +49,21 @@ func (s *Server) listen() (func(context.Context) error, error) {
 		}
 		return nil
 	}, nil
+}
+
+// openPort fails only for an address that somebody chose. The page is where she is told of a mistake in the settings,
+// and another user of the computer may have the default port.
+func (s *Server) openPort() (net.Listener, error) {
+	usual := config.Default().Serve.Listen
+	address := usual
+	if cfg, err := config.Load(s.Env.Paths, "", ""); err == nil {
+		address = cfg.Serve.Listen
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil && address == usual {
+		listener, err = net.Listen("tcp", "127.0.0.1:0")
+	}
+	return listener, fault.Hint(err, "stop what uses that port, or set another as listen under [serve] in "+s.Env.Paths.ConfigFile)
 }
 
 func (s *Server) pageOptions(token, address string) web.Options {

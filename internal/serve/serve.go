@@ -5,7 +5,6 @@ package serve
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -25,6 +24,9 @@ const (
 	noticeGap = time.Minute
 	// startWait is how long the launcher waits for the page.
 	startWait = time.Minute
+	// stopCheck is how soon a request to stop is noticed, and stopWait how long the asker waits for the end.
+	stopCheck = 2 * time.Second
+	stopWait  = 30 * time.Second
 )
 
 // Server is the background process.
@@ -44,13 +46,18 @@ var (
 	pairing func(*Server) web.Pairing
 )
 
-// Run serves until ctx ends.
+// Run serves until ctx ends, or it is asked to stop.
 func (s *Server) Run(ctx context.Context) error {
-	lock := flock.New(filepath.Join(s.Env.Paths.State, "serve.lock"))
+	lock := flock.New(processLock(s.Env.Paths.State))
 	if ok, err := lock.TryLock(); !ok {
 		return errors.Join(fault.New("Curfew is already running in the background", "open its page with: curfew cards open"), err)
 	}
 	defer lock.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if err := s.watchForStop(ctx, cancel); err != nil {
+		return err
+	}
 	page, err := s.listen()
 	if err != nil {
 		return err

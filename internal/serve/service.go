@@ -80,9 +80,8 @@ func NewService(paths config.Paths) (*Service, error) {
 
 // Install writes the files, and starts the service now and at each login.
 func (s *Service) Install(ctx context.Context) error {
-	if s.Installed() {
-		_ = manage(ctx, s.stop) // so that it restarts as the new program; it may not be loaded
-	}
+	ran := Running(s.state)
+	stopErr := s.halt(ctx) // so that it restarts as the new program
 	for _, f := range s.Files {
 		if err := os.MkdirAll(filepath.Dir(f.Path), 0o755); err != nil {
 			return err
@@ -91,21 +90,30 @@ func (s *Service) Install(ctx context.Context) error {
 			return err
 		}
 	}
-	return fault.Hint(manage(ctx, s.start), "the files are written: run this again in a desktop session, or start Curfew yourself with: curfew serve")
+	err := manage(ctx, s.start)
+	if err != nil && ran && stopErr == nil {
+		err = errors.Join(err, startInBackground(ctx, s.state))
+	}
+	return errors.Join(stopErr, fault.Hint(err, "the files are written: run this again in a desktop session, or start Curfew yourself with: curfew serve"))
 }
 
-// Uninstall stops the service and removes its files. Settings, cards and receipts stay.
+// halt stops the service, and then a process that was started without it, as "cards open" does.
+func (s *Service) halt(ctx context.Context) error {
+	if s.Installed() {
+		_ = manage(ctx, s.stop) // it may not be loaded
+	}
+	return stopRunning(ctx, s.state)
+}
+
+// Uninstall stops the background process and removes the service's files. Settings, cards and receipts stay.
 func (s *Service) Uninstall(ctx context.Context) error {
-	stopErr := manage(ctx, s.stop)
+	stopErr := s.halt(ctx)
 	for _, f := range s.Files {
 		if err := os.Remove(f.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
-	if stopErr != nil && Running(s.state) {
-		return fault.Hint(stopErr, "it won't start at the next login; end the running \"curfew serve\" yourself")
-	}
-	return nil
+	return stopErr
 }
 
 // Installed reports whether the service's definition is in place.
