@@ -1,10 +1,14 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/pelletier/go-toml/v2"
 )
 
 func TestSetTriageKeepsTheRest(t *testing.T) {
@@ -41,4 +45,55 @@ func TestHouseSettingsAsPeopleTypeThem(t *testing.T) {
 			t.Errorf("%q gave %v", settings, err)
 		}
 	}
+}
+
+// An edit is refused and changes no byte, or it sets its keys, and keeps each other setting and each line of comment.
+func FuzzSetTriage(f *testing.F) {
+	for _, seed := range []string{
+		"", "# mine\n[serve]", "triage.at = '04:00'\n", "triage = { at = '04:00' }", "\ufeff[triage]\n# why\nfolder = '''\nOld'''\n",
+		"[ Triage ] # mail\r\n\"Auto_File\"=true\r\n[profiles.a.triage]\r\nauto_file = true\r\n",
+		"[triage]\nwords = [\n'/a',\n]\n[triage.adviser]\ncommand = ['''\n[triage]\nauto_file = true\n''']\n",
+	} {
+		f.Add(seed, "Filed")
+	}
+	paths := Paths{ConfigFile: filepath.Join(f.TempDir(), "config.toml")}
+	f.Fuzz(func(t *testing.T, before, folder string) {
+		if err := os.WriteFile(paths.ConfigFile, []byte(before), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		want, _ := Load(paths, "", "")
+		refused := SetTriage(paths, map[string]any{"auto_file": false, "folder": folder})
+		after, _ := os.ReadFile(paths.ConfigFile)
+		if refused != nil {
+			if string(after) != before {
+				t.Fatalf("a refusal left %q", after)
+			}
+			return
+		}
+		got, err := Load(paths, "", "")
+		if err != nil || want == nil {
+			t.Fatalf("%q gave %v", after, err)
+		}
+		alone, err := Parse(fmt.Appendf(nil, "[triage]\n%s", marshalled(t, "folder", folder)), paths, "", "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		want.Triage.AutoFile, want.Triage.Folder = false, alone.Triage.Folder
+		if !reflect.DeepEqual(got.Settings, want.Settings) {
+			t.Fatalf("%q means %+v, want %+v", after, got.Settings, want.Settings)
+		}
+		for line := range strings.Lines(before) {
+			if strings.HasPrefix(line, "#") && !strings.Contains(string(after), line) {
+				t.Fatalf("%q has lost %q", after, line)
+			}
+		}
+	})
+}
+
+func marshalled(t *testing.T, key, value string) []byte {
+	line, err := toml.Marshal(map[string]string{key: value})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return line
 }
