@@ -80,7 +80,7 @@ func TestAHundredThousandRequestsAreAllCounted(t *testing.T) {
 	lab.Strain(t)
 	served := countingSite(t)
 	u := lab.NewUser(t)
-	u.Curfew("run", "--allow", "ok.example.org", "--", "curl", "-sS", "--parallel", "https://ok.example.org/[1-100000]").OK()
+	u.Curfew("run", "--allow", "ok.example.org", "--", "curl", "-fsS", "--parallel", "https://ok.example.org/[1-100000]").OK()
 	info, err := os.Stat(u.State() + "/ledger.db")
 	lab.Must(t, err)
 	if hosts := report(u).Hosts; served.Load() != 100_000 || len(hosts) != 1 || hosts[0].Count != 100_000 || info.Size() > 1<<20 {
