@@ -10,7 +10,6 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -27,10 +26,6 @@ import (
 // proxyPort is where clients inside a seal find the proxy.
 const proxyPort = 3128
 
-// Reading the system's authorities takes about 10 ms of a processor. After this delay the shortest commands have ended,
-// and the start of others still hides it.
-const rootsDelay = 8 * time.Millisecond
-
 // Gateway is a run's way out, and all that a seal needs in order to use it.
 type Gateway struct {
 	// Listen are the addresses inside the seal that lead here.
@@ -46,7 +41,6 @@ type Gateway struct {
 
 	scope     *Scope
 	server    *gateway.Gateway
-	dialer    *dial.Dialer
 	transport *dial.Transport
 	gate      *model.Gate
 	github    *githubDoor
@@ -79,7 +73,7 @@ func (g *Gateway) open(ctx context.Context, o gateway.Options) (err error) {
 	if o.Dialer, err = upstreamDialer(ctx, scope); err != nil {
 		return err
 	}
-	g.dialer, g.transport = o.Dialer, o.Dialer.Transport()
+	g.transport = o.Dialer.Transport()
 	finder := login.Finder{Paths: scope.Paths, Models: scope.Config.Models, Secrets: scope.Secrets, Known: scope.Known, Upstream: g.transport}
 	if g.logins, err = finder.Find(); err != nil {
 		return err
@@ -166,7 +160,6 @@ func credentials(ctx context.Context, scope *Scope) (all []gateway.Credential, _
 
 // Serve starts serving the listeners of Listen, and returns.
 func (g *Gateway) Serve(listener func(netip.AddrPort) net.Listener) {
-	time.AfterFunc(rootsDelay, func() { _, _ = g.dialer.Roots() }) // the first TLS connection gets the same error
 	for _, address := range g.Listen {
 		serve := g.server.Serve
 		if address == seal.Gateway(proxyPort) {
