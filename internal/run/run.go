@@ -75,6 +75,7 @@ func Run(ctx context.Context, o Options) (Result, error) {
 		r.active.End(EndedByError)
 	}
 	r.active.Settle()
+	go r.sealed.Close() // beside the reading of its work; release waits for it, and tells of a failure
 	var result Result
 	var finishErr, saveErr error
 	if r.staged != nil {

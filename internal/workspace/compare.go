@@ -6,8 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // record is what the run did to one path.
@@ -169,26 +172,35 @@ func (v *view) unseen(abs string) bool {
 // sum reads the files of the records that want says, on both sides. The person's side is read only while it is still
 // the file that the record describes.
 func (v *view) sum(ctx context.Context, want func(*record) bool) error {
+	var readers errgroup.Group
+	readers.SetLimit(runtime.GOMAXPROCS(0))
 	for _, r := range v.records {
+		if ctx.Err() != nil {
+			break
+		}
 		if r.Withheld != "" || !want(r) {
 			continue
 		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := r.New.sum(v.upper, r.Rel); err != nil {
-			r.Withheld = "it can't be read"
-		}
-		if r.Old.Type == regular && r.Old.Sum == "" {
-			old := r.Old
-			if err := old.sum(v.host, r.Rel); err == nil {
-				if now, err := look(v.host, r.Rel); err == nil && now.untouched(r.Old) {
-					r.Old = old
+		if r.New.unread() {
+			readers.Go(func() error {
+				if r.New.sum(v.upper, r.Rel) != nil {
+					r.Withheld = "it can't be read"
 				}
-			}
+				return nil
+			})
+		}
+		if r.Old.unread() {
+			readers.Go(func() error {
+				if old := r.Old; old.sum(v.host, r.Rel) == nil {
+					if now, err := look(v.host, r.Rel); err == nil && now.untouched(r.Old) {
+						r.Old = old
+					}
+				}
+				return nil
+			})
 		}
 	}
-	return nil
+	return errors.Join(readers.Wait(), ctx.Err())
 }
 
 // at returns what the run's view holds at a path, and the root to read it from. The path's folders must be real.

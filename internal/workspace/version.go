@@ -63,7 +63,7 @@ func look(root *os.Root, rel string) (version, error) {
 
 // sum fills in the Sum of a regular file.
 func (v *version) sum(root *os.Root, rel string) error {
-	if v.Type != regular || v.Sum != "" {
+	if !v.unread() {
 		return nil
 	}
 	f, err := openRegular(root, rel)
@@ -78,6 +78,8 @@ func (v *version) sum(root *os.Root, rel string) error {
 	v.Sum = string(hash.Sum(nil))
 	return nil
 }
+
+func (v version) unread() bool { return v.Type == regular && v.Sum == "" }
 
 // alike compares all that can be told without reading a file. The modes of folders are not the run's to change.
 func (v version) alike(other version) bool {
