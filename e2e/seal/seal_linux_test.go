@@ -136,6 +136,17 @@ func TestRootGainsNothing(t *testing.T) {
 	sealed(u, "cat "+dir+"/*").Exits(1).Says("for all", "Permission denied").Omits("SECRET")
 }
 
+func TestTheSystemsCredentialFilesAreHidden(t *testing.T) {
+	lab.NeedRoot(t)
+	const dir = "/usr/local/etc"
+	lab.Must(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, "mode=755"))
+	defer func() { lab.Must(t, syscall.Unmount(dir, syscall.MNT_DETACH)) }()
+	for name, content := range map[string]string{"gitconfig": "SECRET", "npmrc": "SECRET", "motd": "for all"} {
+		lab.Must(t, os.WriteFile(dir+"/"+name, []byte(content), 0o644))
+	}
+	sealed(lab.NewUser(t), "cat "+dir+"/*; test ! -e /etc/gitconfig; git config --list").OK().Says("for all").Omits("SECRET")
+}
+
 func TestACacheOutsideTheHomeIsWarmOrEmpty(t *testing.T) {
 	u := lab.NewRoot(t)
 	const dir = "/usr/local/src"

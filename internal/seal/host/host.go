@@ -64,7 +64,7 @@ func (m *Machine) Survey(named []string) (seal.Host, []string) {
 func systemSecrets() []string {
 	return strings.Fields(`/etc/environment /etc/npmrc /usr/etc/npmrc /usr/local/etc/npmrc /etc/pip.conf /etc/xdg/pip /etc/netrc /etc/boto.cfg
 		/etc/apt/auth.conf /etc/apt/auth.conf.d /etc/ssl/private /etc/letsencrypt /etc/kubernetes /etc/rancher /etc/docker
-		/etc/krb5.keytab /etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow-`)
+		/etc/krb5.keytab /etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/gitconfig /usr/local/etc/gitconfig`)
 }
 
 // mayShow says whether a path that the user didn't ask for may be shown. It must
