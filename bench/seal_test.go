@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"curfew/internal/lab"
 )
@@ -52,14 +53,23 @@ func TestServe(t *testing.T) {
 }
 `)
 	u.Sh("git init -q && echo shop > .gitignore && git add . && git commit -qm first")
-	edits := 0
-	script := func() string {
-		edits++
-		return fmt.Sprintf(`printf 'package main\nconst edit = %d\n' > edit.go; go build; go test -count=1`, edits)
-	}
+	compareBuilds(b, u, `printf 'package main\nconst edit = %d\n' > edit.go; go build; go test -count=1`)
+}
+
+// BenchmarkWarmGoBuildOfCurfew does the same in a clone of this project, with the caches of the one who runs it.
+func BenchmarkWarmGoBuildOfCurfew(b *testing.B) {
+	u := lab.NewRoot(b)
+	u.Env = append(u.Env, lab.GoEnv()...)
+	u.Sh("git clone -q file://" + lab.Root() + " .")
+	compareBuilds(b, u, `export CGO_ENABLED=0 GOFLAGS=-buildvcs=false; printf 'package triage\nconst Edit = %d\n' > internal/triage/edit.go
+		go build ./cmd/curfew; go test -count=1 ./internal/triage`)
+}
+
+// compareBuilds gives each turn of the script a number that no cache has seen.
+func compareBuilds(b *testing.B, u *lab.User, script string) {
 	times := inTurn(b,
-		func() { u.Sh(script()) },
-		func() { u.Curfew("run", "--", "sh", "-ec", script()).OK() })
+		func() { u.Sh(fmt.Sprintf(script, time.Now().UnixNano())) },
+		func() { u.Curfew("run", "--", "sh", "-ec", fmt.Sprintf(script, time.Now().UnixNano())).OK() })
 	b.ReportMetric(milliseconds(times[0]), "unsealed-ms")
 	b.ReportMetric(milliseconds(times[1]), "sealed-ms")
 	b.ReportMetric(float64(times[1])/float64(times[0]), "times-unsealed")

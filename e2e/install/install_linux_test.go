@@ -68,3 +68,11 @@ func TestThePackageInstallsAndRunsASealedJob(t *testing.T) {
 		cat /etc/apparmor.d/curfew`).Says("profile curfew /usr/bin/curfew", "userns,")
 	sealedJob(t, "/usr/bin/curfew", commit)
 }
+
+func TestCurfewsOwnUnitTestsPassSealed(t *testing.T) {
+	lab.Strain(t)
+	u := lab.NewRoot(t) // who owns the caches
+	u.Dir, _ = clone(t)
+	u.Env = append(u.Env, lab.GoEnv()...)
+	u.Curfew("run", "--", "env", "CGO_ENABLED=0", "go", "test", "-vet=off", "./internal/...").OK().Says("ok  \tcurfew/internal/rules")
+}

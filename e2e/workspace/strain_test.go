@@ -189,6 +189,7 @@ func TestRootRunsAppliesAndUndoes(t *testing.T) {
 
 func TestAMillionFiles(t *testing.T) {
 	lab.Strain(t)
+	usual := map[int]int64{} // each command's peak memory at a tenth of the size
 	for _, folders := range []int{1000, 10_000} {
 		d := dev{lab.NewUser(t), t}
 		for i := range folders {
@@ -201,11 +202,16 @@ func TestAMillionFiles(t *testing.T) {
 		d.Own(d.Dir)
 		d.Sh(`git init -q; git add .; git commit -qm all; echo made-up-secret >d5/d5/.env`)
 		edit := `test ! -e d5/d5/.env; echo 1 >d0/d0/f0.c; rm -r d1; git commit -qam edit`
-		for _, args := range [][]string{{"run", "--", "true"}, {"run", "--", "sh", "-ec", edit}, {"report"}, {"diff"}, {"apply"}, {"undo"}} {
+		for i, args := range [][]string{{"run", "--", "true"}, {"run", "--", "sh", "-ec", edit}, {"report"}, {"diff"}, {"apply"}, {"undo"}} {
 			cmd, began := d.Command("curfew", args...), time.Now()
 			lab.Run(t, cmd).OK()
 			usage := cmd.ProcessState.SysUsage().(*syscall.Rusage)
 			t.Logf("%d files, %.20s: %v, %d MB", folders*100, strings.Join(args, " "), time.Since(began).Round(time.Millisecond), usage.Maxrss>>10)
+			if usual[i] == 0 {
+				usual[i] = usage.Maxrss
+			} else if usage.Maxrss > 10*usual[i] {
+				t.Errorf("%s: its memory grew faster than the project", args[0])
+			}
 		}
 		d.same("changes", 10_001, len(d.report().Files))
 		d.same("status", "?? d5/d5/.env\n", d.Sh(`git status --porcelain`))
