@@ -45,7 +45,11 @@ type transfers struct{ alone, whole []float64 }
 func (t *transfers) run(b *testing.B, u *lab.User, job string, under []string) {
 	script := "start=$(date +%s%N); " + job + " && echo $(($(date +%s%N) - start))"
 	cmd, start := u.Command(under[0], slices.Concat(under[1:], []string{"sh", "-c", script})...), time.Now()
-	nanoseconds, err := strconv.ParseFloat(strings.TrimSpace(lab.Run(b, cmd).OK().Stdout), 64)
+	r := lab.Run(b, cmd)
+	if under[0] == "srt" && r.Code == 7 { // Now and then srt starts the job before its own proxy listens.
+		start, r = time.Now(), lab.Run(b, u.Command(cmd.Args[0], cmd.Args[1:]...))
+	}
+	nanoseconds, err := strconv.ParseFloat(strings.TrimSpace(r.OK().Stdout), 64)
 	lab.Must(b, err)
 	t.alone, t.whole = append(t.alone, nanoseconds/1e9), append(t.whole, time.Since(start).Seconds())
 }
