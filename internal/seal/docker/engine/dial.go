@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -95,10 +94,20 @@ type sshStream struct {
 
 func (s *sshStream) Read(p []byte) (int, error) {
 	n, err := s.out.Read(p)
-	if errors.Is(err, io.EOF) && s.wait() != nil {
-		err = fmt.Errorf("ssh: %s", strings.TrimSpace(s.said.String()))
+	return n, s.explain(err)
+}
+
+func (s *sshStream) Write(p []byte) (int, error) {
+	n, err := s.WriteCloser.Write(p)
+	return n, s.explain(err)
+}
+
+// explain gives the words of an ssh that has failed, whichever pipe showed it first.
+func (s *sshStream) explain(err error) error {
+	if err != nil && s.wait() != nil {
+		return fmt.Errorf("ssh: %s", strings.TrimSpace(s.said.String()))
 	}
-	return n, err
+	return err
 }
 
 func (s *sshStream) Close() error {
