@@ -69,8 +69,12 @@ func Binary(t testing.TB) string {
 
 // binary builds in one place for each checkout, so that many test packages share one link step.
 var binary = sync.OnceValues(func() (string, error) {
+	own := filepath.Join(os.Getenv(scratchVar), "bin", "curfew") // on every user's PATH
+	if err := os.Mkdir(filepath.Dir(own), 0o755); err != nil {
+		return "", err
+	}
 	if path := os.Getenv("CURFEW_TEST_BINARY"); path != "" {
-		return path, nil
+		return path, os.Symlink(path, own)
 	}
 	dir := fmt.Sprintf("/var/tmp/curfew-test-%d-%.4x", os.Getuid(), sha256.Sum256([]byte(Root())))
 	if err := os.MkdirAll(dir, 0o755); err != nil {
@@ -87,10 +91,6 @@ var binary = sync.OnceValues(func() (string, error) {
 		return "", fmt.Errorf("building curfew: %w\n%s", err, out)
 	}
 	// A later build must not change the program under these tests.
-	own := filepath.Join(os.Getenv(scratchVar), "bin", "curfew")
-	if err := os.Mkdir(filepath.Dir(own), 0o755); err != nil {
-		return "", err
-	}
 	return own, os.Link(dir+"/curfew", own)
 })
 
