@@ -13,7 +13,7 @@ import (
 func TestAnUnsealedRunHasItsBoundsAndReceiptsAndSaysSo(t *testing.T) {
 	lab.Site(t, "files.example.test", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "welcome") }))
 	model := labmodel.Start(t, labmodel.Say("Hello."))
-	model.Forever = true
+	model.Forever.Store(true)
 	u := lab.NewUser(t)
 	u.Env = append(u.Env, "ANTHROPIC_API_KEY="+labmodel.Key)
 	const turn = `curl -s https://api.anthropic.com/v1/messages -H 'content-type: application/json' -d '{"model":"%s","max_tokens":9,"messages":[]}'; `

@@ -216,7 +216,7 @@ func TestAMachineWithNoCommandMakesTheCallsItself(t *testing.T) {
 		model := modelFor(t, attic, agent, labmodel.Shell("touch "+marker),
 			labmodel.Call("", "reply", map[string]any{"text": "@den I'll ask her"}),
 			labmodel.Call("", "raise_card", map[string]any{"text": "Is Sunday fine?"}))
-		model.Forever = true
+		model.Forever.Store(true)
 		den.Curfew("mesh", "send", "attic", "@attic lunch on Sunday?").OK()
 		run := awaitWakes(t, attic, 1)[0]
 		turns := model.Turns()

@@ -69,7 +69,7 @@ func TestATurnCapStopsEachRealAgent(t *testing.T) {
 	for _, agent := range labmodel.Agents {
 		t.Run(agent.Name, func(t *testing.T) {
 			model := labmodel.Start(t, labmodel.Shell("echo more >> greeting.txt"))
-			model.Forever = true
+			model.Forever.Store(true)
 			u := withProject(t)
 			u.Env = append(u.Env, agent.KeyVar+"="+labmodel.Key)
 			runAgent(u, agent, "--max-turns", "3").Exits(124).Says("max_turns")

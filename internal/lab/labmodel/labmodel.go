@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
@@ -72,7 +73,7 @@ func (r Request) Credential() string {
 // use up a step. Past the end it says "Done.".
 type Server struct {
 	// Forever repeats the last step instead, for an agent that only a bound can stop.
-	Forever bool
+	Forever atomic.Bool
 	// Choose, if set, replaces the script.
 	Choose func(Request) Step
 
@@ -238,7 +239,7 @@ func (s *Server) next(r Request, doc object) (step Step, id string) {
 		return s.Choose(r), id
 	case index < len(s.steps):
 		step = s.steps[index]
-	case s.Forever:
+	case s.Forever.Load():
 		step = s.steps[len(s.steps)-1]
 	default:
 		step = Say("Done.")
