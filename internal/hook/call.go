@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -164,12 +163,7 @@ func (c *Call) add(access rules.Access, paths []string) {
 	}
 }
 
-func (c *Call) resolve(path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(c.Dir, path)
-}
+func (c *Call) resolve(path string) string { return under(c.Dir, path) }
 
 // commandLine takes a line, or the list of words that some tools send.
 func commandLine(raw json.RawMessage) (string, error) {

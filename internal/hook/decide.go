@@ -51,6 +51,7 @@ func NewGuard(paths places.Paths, dir string, own Own, sealed bool) Guard {
 	place := rules.Place{
 		Dir: dir, Home: paths.Home, User: os.Getenv("USER"),
 		Config: paths.ConfigFile, State: paths.State, Binary: binary, Sealed: sealed,
+		Exists: exists, IsBranch: isBranch,
 	}
 	for _, agent := range Agents() {
 		place.Settings = append(place.Settings, agent.GuardFiles(paths.Home)...)

@@ -121,11 +121,21 @@ func isRemoteRef(ref string) bool {
 
 func (j *judge) gitCheckout(o options) {
 	mayBePath := len(o.operands) == 1 && !o.has("-b -B -t --track --orphan --detach")
-	namesPaths := o.dashes >= 0 && len(o.operands) > o.dashes || len(o.operands) > 1 || mayBePath && looksLikePath(o.operand(0))
+	namesPaths := o.dashes >= 0 && len(o.operands) > o.dashes || len(o.operands) > 1 ||
+		mayBePath && (looksLikePath(o.operand(0)) || o.dashes < 0 && j.isPathOnDisk(o.operand(0)))
 	j.hitIf(mayBePath && strings.IndexAny(path.Base(o.operand(0)), someName+someText) == 0, unknowable)
 	j.hitIf(namesPaths || o.hasShortened("-f -p --force --patch --ours --theirs --pathspec-from-file"), discard)
 	j.hitIf(o.has("-B"), dropHistory)
 	j.hitIf(o.mayHideFlag() && !o.has("-b"), unknowable)
+}
+
+// isPathOnDisk reports whether checkout would take a word for a file or a folder. A branch of that name comes first.
+func (j *judge) isPathOnDisk(word string) bool {
+	dir := j.dir
+	if hasHole(dir) {
+		dir = j.at.Dir // the likeliest, as after cd "$(git rev-parse --show-toplevel)"
+	}
+	return word != "-" && j.exists(j.resolve(dir+"/"+word)) && (j.at.IsBranch == nil || !j.at.IsBranch(dir, word))
 }
 
 // reversesPiped reports whether a patch that no file holds, such as the output of `git diff`, is taken back.
@@ -138,7 +148,7 @@ func reversesPiped(args []string, input string) bool {
 func looksLikePath(word string) bool {
 	base := path.Base(word)
 	ending := strings.TrimPrefix(path.Ext(base), ".")
-	return strings.HasPrefix(base, ".") || strings.HasSuffix(word, "/") || strings.ContainsAny(unmarkGlobs(word), "*?:") ||
+	return strings.HasPrefix(base, ".") || strings.HasSuffix(word, "/") || strings.ContainsAny(unmarkGlobs(word), "*?[:") ||
 		strings.HasPrefix(word, ".") || path.IsAbs(word) || Among("Makefile Dockerfile Gemfile LICENSE README src lib", base) ||
 		ending != "" && ending != "x" && ending[0] >= 'A' && isPlain(ending, "")
 }

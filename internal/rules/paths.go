@@ -58,6 +58,9 @@ func (j *judge) resolve(name string) string {
 	return path.Clean(name)
 }
 
+// exists is false where the disk can't be seen.
+func (j *judge) exists(file string) bool { return j.at.Exists != nil && j.at.Exists(file) }
+
 // segments ignores letter case, as the usual file systems of macOS and Windows do.
 func segments(file string) []string {
 	return strings.FieldsFunc(strings.ToLower(file), func(r rune) bool { return r == '/' })

@@ -1,6 +1,6 @@
 // Package rules gives a static verdict on a shell line or a file access: deny, ask or allow.
 //
-// It guards against a careless agent. It reads the parsed shell and nothing else: no file, clock, network or model.
+// It guards against a careless agent. It reads the parsed shell and asks its Place: no file, clock, network or model.
 // What a script or a build file does when run is out of its sight, and is left to the seal.
 package rules
 
@@ -76,6 +76,10 @@ type Place struct {
 	Settings        []string // the agents' settings files, which need not be in their usual places
 	// Sealed drops the rules on credential files: a seal hides the real ones, so those in sight are the agent's own.
 	Sealed bool
+	// Exists and IsBranch look at the disk for the rules, and may be nil. They get clean, absolute paths with slashes,
+	// in which a Windows drive is /c.
+	Exists   func(path string) bool
+	IsBranch func(dir, name string) bool
 }
 
 // Set is the built-in rules together with a person's own. The zero Set has only the built-in ones.

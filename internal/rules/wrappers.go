@@ -170,9 +170,9 @@ func ssh(j *judge, c call) (Rule, string) {
 		}
 	}
 	j.hitIf(strings.HasPrefix(before.operand(0), opaque) && len(after.operands) == 0, unknowable)
-	local := j.shell
-	defer func() { j.shell = local }()
-	j.shell = newShell(j.at.Home)
+	local, here := j.shell, j.at
+	defer func() { j.shell, j.at = local, here }()
+	j.shell, j.at.Exists = newShell(j.at.Home), nil
 	if len(after.operands) == 0 {
 		return sshFamily, j.script(c.input, "")
 	}
