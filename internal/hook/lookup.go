@@ -48,15 +48,11 @@ func gitFolder(dir string) string {
 
 // gitFile returns "" for anything but a plain file that can be read.
 func gitFile(dir, name string) string {
-	file := filepath.Join(dir, name)
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	data, err := disk.ReadText(file, maxGitFile)
+	data, err := disk.ReadText(filepath.Join(dir, name), maxGitFile)
 	if err != nil {
 		return ""
 	}
-	return strings.TrimSpace(string(data))
+	return strings.TrimSpace(data)
 }
 
 func under(dir, path string) string {
