@@ -139,6 +139,8 @@ func TestFileTools(t *testing.T) {
 	u := lab.NewUser(t)
 	u.Write("~/.ssh/id_ed25519", "made up")
 	u.Sh("ln -s ~/.ssh/id_ed25519 innocent.txt")
+	inbox := u.State() + "/mesh/inbox"
+	u.Sh("mkdir -p " + inbox + " && cd " + inbox + " && touch a1.txt ../key && ln -s ../key a2.txt")
 	patch := func(path string) object { return object{"command": "*** Begin Patch\n*** Update File: " + path + "\n"} }
 	for _, c := range []struct {
 		agent, tool string
@@ -148,6 +150,9 @@ func TestFileTools(t *testing.T) {
 		{"claude", "Read", object{"file_path": u.Path("main.go")}, ""},
 		{"claude", "Read", object{"file_path": u.Path("~/.ssh/id_ed25519")}, "deny"},
 		{"claude", "Read", object{"file_path": "innocent.txt"}, "deny"},
+		{"claude", "Read", object{"file_path": inbox + "/a1.txt"}, ""},
+		{"claude", "Read", object{"file_path": inbox + "/a2.txt"}, "deny"},
+		{"claude", "Write", object{"file_path": inbox + "/a1.txt"}, "deny"},
 		{"claude", "Grep", object{"pattern": ".env"}, ""},
 		{"claude", "Grep", object{"pattern": "x", "path": u.Path("~/.ssh")}, "deny"},
 		{"claude", "Grep", object{"pattern": "x", "path": u.Path("~/.config")}, "ask"},

@@ -20,6 +20,8 @@ func (j *judge) read(names ...string) {
 		case perhapsSecret:
 			j.hit(nearSecret)
 		case public:
+			// Cleaning takes a ".." away with the segment before it, which may have stood for no folder at all.
+			j.hitIf(!j.at.Sealed && j.inInbox(file) && strings.Contains(name, "/..") && (hasHole(name) || hasGlob(name)), credentials)
 			j.hitIf(strings.HasSuffix(file, "/"+opaque), unknowable)
 		}
 	}

@@ -34,9 +34,11 @@ func fileUtilities() map[string]program {
 		"zip":                      zip,
 		"unzip patch":              unpack,
 		"gzip gunzip bzip2 bunzip2 xz unxz zstd": func(j *judge, c call) (Rule, string) {
-			names := parseOptions(c.args, "").operands
-			j.read(names...)
-			j.move(names...)
+			o := parseOptions(c.args, "")
+			j.read(o.operands...)
+			if !o.has("-c --stdout") || o.has("--rm") {
+				j.move(o.operands...)
+			}
 			return fileFamily, opaque
 		},
 		"dd": dd,

@@ -37,6 +37,12 @@ const (
 	quietDevices   = "null zero full random urandom stdin stdout stderr tty fd pts shm tcp udp"
 )
 
+// Where the state is in a home on Linux, and where the inbox is in the state.
+const (
+	usualState = ".local/state/curfew"
+	meshInbox  = "mesh/inbox"
+)
+
 // slashed turns a Windows path into the form that Git Bash uses, which the rest of the package can read.
 func slashed(name string) string {
 	if len(name) > 2 && name[1] == ':' && (name[2] == '\\' || name[2] == '/') {
@@ -109,9 +115,27 @@ func inside(folder, file string) bool {
 	return folder != "" && (file == folder || strings.HasPrefix(file, folder+"/"))
 }
 
-// inState reports whether a path is Curfew's state. Where the line runs inside that folder, only its config counts.
+// inState reports whether a path is Curfew's state. Where the line runs inside that folder, and not in the inbox,
+// only its config counts.
 func (j *judge) inState(file string) bool {
-	return inside(j.at.State, file) && !inside(j.at.State, j.at.Dir)
+	return inside(j.at.State, file) && (!inside(j.at.State, j.at.Dir) || j.inInbox(j.at.Dir))
+}
+
+// inInbox reports whether a path is sure to be in the mesh's inbox, the one part of the state that is there to be read.
+func (j *judge) inInbox(file string) bool {
+	for _, state := range []string{j.at.State, j.at.Home + "/" + usualState} {
+		if inbox := state + "/" + meshInbox; state != "" && inside(inbox, file) {
+			return !mayClimb(file[len(inbox):])
+		}
+	}
+	return false
+}
+
+// mayClimb reports whether a clean path could still turn out to hold "..".
+func mayClimb(file string) bool {
+	pieces := strings.FieldsFunc(file, func(r rune) bool { return strings.ContainsRune(`/\{,}`, r) })
+	return strings.ContainsAny(file, opaque+someText) ||
+		slices.ContainsFunc(pieces, func(piece string) bool { return segmentIs(piece, "..") })
 }
 
 type secrecy int
@@ -133,7 +157,7 @@ func (j *judge) secrecy(file string) secrecy {
 	case ending == "pub", !hasGlob(base) && endsIn(parts, publicFiles), file == j.at.Config:
 		return public
 	case passesThrough(parts, j.secretFoldersFor(file)), endsIn(parts, secretFiles),
-		j.inState(file), passesThrough(parts, ".local/state/curfew"),
+		(j.inState(file) || passesThrough(parts, usualState)) && !j.inInbox(file),
 		endsIn(parts, homeSecretFiles) && j.inHomeTop(file),
 		parts[0] == "proc" && base == "environ",
 		isSecretVariant(base) && !Among(exampleEndings, ending) && !isExample(base):

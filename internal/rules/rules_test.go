@@ -127,3 +127,56 @@ func TestAProjectsOwnCloudFolders(t *testing.T) {
 		}
 	}
 }
+
+func TestTheInboxCanBeReadAndNoMore(t *testing.T) {
+	for _, state := range []string{dev.State, "/home/dev/Library/Application Support/curfew", "/srv/house"} {
+		at, inbox := dev, state+"/mesh/inbox"
+		at.State = state
+		for line, want := range map[string]string{
+			"cat %/a1.txt":                       "read-only",
+			"head %/read/a1/wait...txt %/*/*.md": "read-only",
+			"grep -r plan %":                     "read-only",
+			"cd % && cat a1.txt":                 "read-only",
+			"find % -type f -exec cat {} +":      "read-only",
+			"cp -r %/a1 .":                       "file-utilities",
+			"gunzip -c %/a1/log.gz":              "file-utilities",
+			"gunzip %/a1/log.gz":                 "change-guard",
+			"echo x > %/a1.txt":                  "change-guard",
+			"cp a.txt %":                         "change-guard",
+			"mv %/a1.txt .":                      "change-guard",
+			"sed -i s/a/b/ %/a1.txt":             "change-guard",
+			"cat %/a1/.env":                      "read-credentials",
+			"cat %/../key":                       "read-credentials",
+			"cat %/a1/../../../secrets/x":        "read-credentials",
+			"cd % && cat ../key":                 "read-credentials",
+			"cat %/.*/key":                       "read-credentials",
+			"cat %/{a1,..}/key":                  "read-credentials",
+			"cat %/$X/key":                       "read-credentials",
+			"cat %/$X/../key":                    "read-credentials",
+			"cat %/$(cat name)":                  "read-credentials",
+			"cat %2/a1.txt":                      "read-credentials",
+			"grep -r plan %/..":                  "read-credentials",
+		} {
+			line = strings.ReplaceAll(line, "%", "'"+inbox+"'")
+			if got := new(Set).Line(line, at); got.Name != want {
+				t.Errorf("%s: got %s, want %s", line, got.Name, want)
+			}
+		}
+		for _, at.Dir = range []string{dev.Dir, inbox} {
+			for _, c := range []struct {
+				access     Access
+				path, want string
+			}{
+				{Read, "/a1.txt", "ordinary-file"},
+				{Search, "", "ordinary-file"},
+				{Write, "/a1.txt", "change-guard"},
+				{Read, "/../key", "read-credentials"},
+				{Search, "/{a1,..}/*", "read-credentials"},
+			} {
+				if got := new(Set).File(inbox+c.path, c.access, at); got.Name != c.want {
+					t.Errorf("%d %s in %s: got %s, want %s", c.access, inbox+c.path, at.Dir, got.Name, c.want)
+				}
+			}
+		}
+	}
+}
