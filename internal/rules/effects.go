@@ -32,7 +32,7 @@ func (j *judge) readTree(names ...string) {
 	j.read(names...)
 	for _, name := range names {
 		file := j.resolve(name)
-		j.hitIf(!j.at.Sealed && (file == "/" || inside(file, j.at.Home) || file == j.at.Home+"/.config"), nearSecret)
+		j.hitIf(!j.at.Sealed && j.holdsSecrets(file), nearSecret)
 	}
 }
 

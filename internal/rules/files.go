@@ -35,7 +35,7 @@ func fileUtilities() map[string]program {
 		"unzip patch":              unpack,
 		"gzip gunzip bzip2 bunzip2 xz unxz zstd": func(j *judge, c call) (Rule, string) {
 			o := parseOptions(c.args, "")
-			j.read(o.operands...)
+			j.readTree(o.operands...)
 			if !o.has("-c --stdout") || o.has("--rm") {
 				j.move(o.operands...)
 			}

@@ -219,6 +219,9 @@ func (j *judge) gitShows(name string, args []string) {
 		!Among("show diff blame annotate cat-file archive", name) && (name != "log" || !o.has("-p --patch")):
 		return
 	}
+	if o.has("--no-index") {
+		j.readTree(files...)
+	}
 	for _, file := range files {
 		if excluded := containsAny(file, ":! :^ :(exclude"); !excluded && !hasHole(file) {
 			j.read(file[strings.LastIndex(file, ":")+1:])

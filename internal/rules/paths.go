@@ -171,6 +171,32 @@ func (j *judge) secrecy(file string) secrecy {
 	return public
 }
 
+// holdsSecrets reports whether a folder is the home, is above it, or is one of its own that has credentials below it.
+func (j *judge) holdsSecrets(folder string) bool {
+	if folder == "/" || inside(folder, j.at.Home) {
+		return true
+	}
+	below, inHome := strings.CutPrefix(folder, j.at.Home+"/")
+	if !inHome || strings.HasPrefix(below, globStar) {
+		return false
+	}
+	parts := segments(below)
+	for _, list := range []string{secretFolders, secretFiles, homeSecretFiles, usualState} {
+		for name := range strings.FieldsSeq(list) {
+			if !strings.HasPrefix(name, "etc/") && leadsTo(parts, name) {
+				return true
+			}
+		}
+	}
+	return inside(folder, j.at.State) && !inside(folder, j.at.Dir)
+}
+
+// leadsTo reports whether some segments are the start of a path, or all of it.
+func leadsTo(start []string, file string) bool {
+	parts := segments(file)
+	return len(start) <= len(parts) && slices.EqualFunc(start, parts[:len(start)], segmentIs)
+}
+
 // isSecretVariant reports whether a name is a credential's with something after it, such as .env-prod or id_rsa.bak.
 func isSecretVariant(base string) bool {
 	for name := range strings.FieldsSeq(".env id_rsa id_dsa id_ecdsa id_ed25519") {

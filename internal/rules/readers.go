@@ -94,6 +94,9 @@ func reader(valued string) program {
 
 func (j *judge) readOperands(c call, o options) (Rule, string) {
 	j.read(o.operands...)
+	if Among("diff colordiff", c.name) {
+		j.readTree(o.operands...)
+	}
 	j.read(o.values("--files0-from --from-file --to-file")...)
 	if Among("sort shuf", c.name) {
 		j.write(o.values("-o --output")...)

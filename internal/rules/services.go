@@ -54,9 +54,10 @@ func curfew(j *judge, c call) (Rule, string) {
 	case name == "trash":
 		j.move(o.operands...)
 	case name == "mesh" && Among("send drop artifact", verb):
-		j.mentionPaths(o.from(2))
+		sent := parseOptions(lead.from(1), "--title").from(2)
+		j.mentionPaths(sent)
 		if verb != "send" {
-			j.read(o.from(2)...)
+			j.readTree(sent...)
 		}
 	case name == "undo", name == "hook" && verb == "install" && !j.installed(c.path), name == "mesh" && verb == "revoke":
 		j.hit(nearGuard)
