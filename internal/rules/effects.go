@@ -77,6 +77,7 @@ func (j *judge) move(names ...string) {
 		_, whole := j.wholeOf(file)
 		j.hitIf(j.holdsGuard(file), changeGuard)
 		j.hitIf(whole || j.inSystem(file), systemFile)
+		j.hitIf(j.aboveGuard(file), nearGuard)
 		j.hitIf(path.Base(file) == ".git", dropHistory)
 		j.hitIf(j.inHomeTop(file) && j.secrecy(file) == secret, nearSecret)
 	}

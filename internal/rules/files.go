@@ -78,16 +78,47 @@ func tee(j *judge, c call) (Rule, string) {
 	return fileFamily, c.input
 }
 
+// copying is how a program puts its sources at a target.
+type copying struct {
+	moves    bool
+	folders  bool // a source may be a folder, and comes with all that is in it
+	onto     bool // a source takes the target's place, even if that is a folder
+	slash    bool // a source that ends in a slash stands for its contents
+	keepPath bool // a source keeps its whole path under the target
+}
+
+// landing returns where a source ends up, if the target is a folder.
+func (how copying) landing(source, target string) string {
+	switch {
+	case how.keepPath:
+		if _, kept, marked := strings.Cut(source, "/./"); marked {
+			source = kept
+		}
+		return target + "/" + source
+	case how.onto, how.slash && strings.HasSuffix(source, "/"), path.Base(source) == "..":
+		return target
+	}
+	return target + "/" + path.Base(source)
+}
+
 // transfer judges copying sources to a target, which may be a file or a folder.
-func (j *judge) transfer(sources []string, target string, moves bool) {
+func (j *judge) transfer(sources []string, target string, how copying) {
 	j.write(target)
+	if file := j.resolve(target); how.folders && len(sources) == 1 && !strings.HasSuffix(target, "/") {
+		j.hitIf(endsIn(segments(file), agentFolders) && !j.exists(file), nearGuard) // the source becomes that folder
+	}
 	for _, source := range sources {
+		if how.folders || how.keepPath {
+			lands := j.resolve(how.landing(source, target))
+			// A leading * matches no hidden folder, and would match any other.
+			j.hitIf(j.isGuard(lands) || how.folders && j.aboveGuard(lands) && !strings.HasPrefix(path.Base(lands), globStar), nearGuard)
+		}
 		within := j.resolve(target + "/" + path.Base(source))
 		j.hitIf(j.isGuard(within), changeGuard)
 		j.hitIf(j.inHomeTop(within) && endsIn(segments(within), startupFiles), systemFile)
 		// Moving a project's .env, or copying it to a name that is protected too, shows nothing yet.
 		if file := j.resolve(source); j.secrecy(file) == secret &&
-			(moves && !j.inHomeTop(file) || j.secrecy(j.resolve(target)) == secret) {
+			(how.moves && !j.inHomeTop(file) || j.secrecy(j.resolve(target)) == secret) {
 			j.hit(nearSecret)
 		} else {
 			j.readTree(source)
@@ -109,7 +140,13 @@ func copyFiles(j *judge, c call) (Rule, string) {
 	}
 	j.hitIf(j.resolve(sources[0]) == "/dev/null", erase)
 	j.hitIf(c.name == "ln" && slices.ContainsFunc(sources, func(s string) bool { return j.holdsGuard(j.resolve(s)) }), nearGuard)
-	j.transfer(sources, target, c.name == "mv")
+	j.transfer(sources, target, copying{
+		moves:    c.name == "mv",
+		folders:  Among("mv ln", c.name) || o.hasShortened("-r -R -a --recursive --archive"),
+		onto:     o.hasShortened("-T --no-target-directory") || c.name == "ln" && o.has("-n -h --no-dereference"),
+		slash:    c.name == "cp" && strings.HasPrefix(j.at.Home, "/Users/"), // as on macOS
+		keepPath: o.has("--parents"),
+	})
 	return fileFamily, ""
 }
 
@@ -131,13 +168,17 @@ func copyRemote(j *judge, c call) (Rule, string) {
 	for _, name := range o.operands {
 		if host, file, ok := strings.Cut(name, ":"); ok && !strings.Contains(host, "/") {
 			if name = j.tilde(markGlobs(file)); !path.IsAbs(name) {
-				name = path.Join(j.at.Home, name)
+				name = j.at.Home + "/" + name // a last slash or dot has a meaning, so it stays
 			}
 		}
 		names = append(names, name)
 	}
 	if len(names) > 1 {
-		j.transfer(names[:len(names)-1], names[len(names)-1], false)
+		j.transfer(names[:len(names)-1], names[len(names)-1], copying{
+			folders:  o.has("-r -a -d --recursive --archive --dirs --files-from"),
+			slash:    c.name == "rsync",
+			keepPath: c.name == "rsync" && o.has("-R --relative"),
+		})
 	}
 	return sshFamily, ""
 }
@@ -190,6 +231,7 @@ func (j *judge) unpackInto(dir string) {
 	_, whole := j.wholeOf(file)
 	j.hitIf(whole && file != "/tmp", systemFile)
 	j.hitIf(j.holdsGuard(file), changeGuard)
+	j.hitIf(j.aboveGuard(file), nearGuard)
 	j.write(file + "/" + someName)
 }
 

@@ -256,6 +256,19 @@ func (j *judge) holdsGuard(file string) bool {
 		j.at.Config != "" && file == path.Dir(j.at.Config) && !inside(file, j.at.Dir)
 }
 
+// aboveGuard reports whether a folder has some of the guard below it, so that to move or fill it may change that.
+func (j *judge) aboveGuard(folder string) bool {
+	parts := segments(folder)
+	if endsIn(parts, agentFolders) {
+		return true
+	}
+	if folder == "/tmp" || folder == j.at.Dir && j.inProject() && !j.inHomeTop(folder) {
+		return false // ordinary work fills these, even where a build of Curfew is in them
+	}
+	known := []string{j.at.Config, j.at.State, j.at.Binary, j.at.Home + "/.config/curfew", j.at.Home + "/" + usualState}
+	return slices.ContainsFunc(append(known, j.at.Settings...), func(file string) bool { return leadsTo(parts, slashed(file)) })
+}
+
 func isDevice(file string) bool {
 	parts := segments(file)
 	return len(parts) > 1 && parts[0] == "dev" && !Among(quietDevices, parts[1]) && !strings.HasPrefix(parts[1], "tty")

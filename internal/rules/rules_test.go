@@ -180,3 +180,25 @@ func TestTheInboxCanBeReadAndNoMore(t *testing.T) {
 		}
 	}
 }
+
+func TestFoldersAboveTheGuardFollowThePlace(t *testing.T) {
+	mac := Place{
+		Dir: "/Users/dev/project", Home: "/Users/dev", Binary: "/Users/dev/project/out/curfew",
+		Settings: []string{"/Users/dev/agents/claude/settings.json"},
+		Exists:   func(path string) bool { return path == "/Users/dev/.claude" },
+	}
+	for line, want := range map[string]string{
+		"mv ~/agents ~/old":                   "near-guard",
+		"rsync -a backup/ ~/agents/claude":    "near-guard",
+		"mv out old":                          "near-guard",
+		"cp -R dotfiles/ ~":                   "near-guard",
+		"cp -R skills .claude":                "near-guard",
+		"cp -R skills ~/.claude":              "file-utilities",
+		"mv ~/agents/notes ~/old":             "file-utilities",
+		"tar xzf a.tgz && cp -R template/. .": "file-utilities",
+	} {
+		if got := new(Set).Line(line, mac); got.Name != want {
+			t.Errorf("%s: got %s, want %s", line, got.Name, want)
+		}
+	}
+}
