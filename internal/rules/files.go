@@ -110,8 +110,9 @@ func (j *judge) transfer(sources []string, target string, how copying) {
 	for _, source := range sources {
 		if how.folders || how.keepPath {
 			lands := j.resolve(how.landing(source, target))
-			// A leading * matches no hidden folder, and would match any other.
-			j.hitIf(j.isGuard(lands) || how.folders && j.aboveGuard(lands) && !strings.HasPrefix(path.Base(lands), globStar), nearGuard)
+			// Outside the home's hidden folders a leading * doesn't count, or `cp -r out/* ~` would bring a bin/curfew.
+			anyName := strings.HasPrefix(path.Base(lands), globStar) && !j.inHomeTop(lands)
+			j.hitIf(j.isGuard(lands) || how.folders && !anyName && j.aboveGuard(lands), nearGuard)
 		}
 		within := j.resolve(target + "/" + path.Base(source))
 		j.hitIf(j.isGuard(within), changeGuard)
