@@ -26,7 +26,7 @@ const (
 var (
 	// ErrNotFound means that no secret has that name.
 	ErrNotFound = errors.New("no such secret")
-	// ErrLocked means that the keyring would not say whether it has one.
+	// ErrLocked means that the keyring would not take a secret, or say whether it has one.
 	ErrLocked = errors.New("the keyring is locked, or doesn't answer")
 )
 
@@ -37,14 +37,21 @@ type Store struct {
 }
 
 // Set stores v under name. It returns the path of the file that holds it, or "" when the keyring does.
+// A keyring that is there and won't take it is an error, which wraps ErrLocked unless v is too long.
 func (s Store) Set(name string, v Value) (file string, err error) {
 	if file, err = s.file(name); err != nil {
 		return "", err
 	}
 	// A file, once made, stays the secret's place: Get prefers it, so a newer one in the keyring would be missed.
 	if _, err := os.Stat(file); err != nil {
-		if _, err := withKeyring(func() (string, error) { return "", keyring.Set(service, name, v.Reveal()) }); err == nil {
+		switch _, err := withKeyring(func() (string, error) { return "", keyring.Set(service, name, v.Reveal()) }); {
+		case err == nil:
 			return "", nil
+		case errors.Is(err, keyring.ErrSetDataTooBig):
+			return "", fault.Hint(fmt.Errorf("the keyring can't hold a secret this long (%w)", err), "keep it in a file, and refer to it as file:PATH")
+		case !errors.Is(err, keyring.ErrUnsupportedPlatform) && !noKeyring(err):
+			return "", fault.Hint(fmt.Errorf("keyring:%s was not stored: %w (%w)", name, ErrLocked, err),
+				"unlock it and try again, or keep the secret in a file and refer to it as file:PATH")
 		}
 	}
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {

@@ -34,8 +34,19 @@ func (Value) String() string { return redacted }
 // MarshalText implements encoding.TextMarshaler.
 func (Value) MarshalText() ([]byte, error) { return []byte(redacted), nil }
 
-// minKnown is the length below which a secret can't be told from ordinary text.
-const minKnown = 8
+// minSecret is the length below which a secret can't be told from ordinary text.
+const minSecret = 8
+
+// IsDummy reports whether s only fills the place of a key, as for a local model server. Searching text for it would
+// find ordinary words.
+func IsDummy(s string) bool {
+	switch strings.ToLower(strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.TrimPrefix(s, "sk-"))) {
+	case "anything", "whatever", "placeholder", "notneeded", "notrequired", "notused", "nokey", "nokeyneeded", "nokeyrequired",
+		"dummy", "dummykey", "fakekey", "testkey", "yourapikey", "lmstudio", "llamacpp", "localhost", "required":
+		return true
+	}
+	return len(s) < minSecret
+}
 
 // Known is the set of secrets that a run has resolved. The zero value is empty, and it is safe for concurrent use.
 type Known struct {
@@ -46,7 +57,7 @@ type Known struct {
 // Add remembers v, as it is and as URLs and base64 spell it.
 func (k *Known) Add(v Value) {
 	s := v.Reveal()
-	if len(s) < minKnown {
+	if IsDummy(s) {
 		return
 	}
 	k.mu.Lock()

@@ -126,7 +126,7 @@ func (d *mailDesk) Try(ctx context.Context, address, server string, password sec
 		}
 	}
 	d.hold(trial, account)
-	time.AfterFunc(trialLife, func() { d.take(trial.ID) })
+	time.AfterFunc(trialLife, func() { d.forget(trial.ID) })
 	return nil
 }
 
@@ -160,13 +160,22 @@ func (d *mailDesk) hold(trial *web.Trial, account mailbox.Account) {
 	d.trial, d.account = trial, account
 }
 
-func (d *mailDesk) take(id string) (account mailbox.Account, ok bool) {
+// held returns the trial with that ID and its account, or nil.
+func (d *mailDesk) held(id string) (*web.Trial, mailbox.Account) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if ok = d.trial != nil && d.trial.ID == id; ok {
-		account, d.trial, d.account = d.account, nil, mailbox.Account{}
+	if d.trial == nil || d.trial.ID != id {
+		return nil, mailbox.Account{}
 	}
-	return account, ok
+	return d.trial, d.account
+}
+
+func (d *mailDesk) forget(id string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.trial != nil && d.trial.ID == id {
+		d.trial, d.account = nil, mailbox.Account{}
+	}
 }
 
 func (d *mailDesk) Trial() *web.Trial {
@@ -176,18 +185,22 @@ func (d *mailDesk) Trial() *web.Trial {
 }
 
 func (d *mailDesk) Start(id string) (string, error) {
-	account, ok := d.take(id)
-	if !ok {
-		return "", errors.New("that page was out of date, so nothing was changed. Please go to “Your mail” again")
+	trial, account := d.held(id)
+	if trial == nil {
+		return "", errors.New("that page was out of date, so nothing was changed. Please start again here")
 	}
 	file, err := d.env.Secrets.Set(secretName, account.Password)
-	if err != nil {
+	if errors.Is(err, secret.ErrLocked) {
+		return "", errors.New("the keyring, where this computer keeps passwords, is locked, so nothing was changed. " +
+			"Please tap the button below again. When a window asks to unlock it, enter the password that you log in with")
+	} else if err != nil {
 		return "", err
 	}
 	err = config.SetTriage(d.env.Paths, map[string]any{"server": account.Server, "user": account.User, "password": "keyring:" + secretName, "auto_file": true})
 	if err != nil {
 		return "", err
 	}
+	d.forget(id)
 	said := "All set. Curfew will tidy your inbox each night."
 	if file != "" {
 		said += " This computer has no keyring, so the app password is in a file that only you can read."

@@ -17,7 +17,7 @@ type Mail interface {
 	Try(ctx context.Context, address, server string, password secret.Value) error
 	// Trial returns the result of the last Try, or nil.
 	Trial() *Trial
-	// Start keeps the account of the trial with that ID, and turns filing on.
+	// Start keeps the account of the trial with that ID, and turns filing on. If it fails, the trial must remain.
 	Start(id string) (string, error)
 	SetAutoFile(on bool) error
 }
@@ -59,7 +59,7 @@ func (s *server) routeMail(mux *http.ServeMux) {
 		s.mu.Unlock()
 		return "", s.Mail.Try(ctx, r.PostFormValue("address"), r.PostFormValue("server"), secret.New(r.PostFormValue("password")))
 	}))
-	mux.HandleFunc("POST /mail/start", s.act("/", func(_ context.Context, r *http.Request) (string, error) {
+	mux.HandleFunc("POST /mail/start", s.actOr("/", "/mail", func(_ context.Context, r *http.Request) (string, error) {
 		return s.Mail.Start(r.PostFormValue("id"))
 	}))
 	mux.HandleFunc("POST /mail/auto", s.act("/mail", func(_ context.Context, r *http.Request) (string, error) {

@@ -103,12 +103,17 @@ func (s *server) ownHost(hostPort string) bool {
 
 // act runs a tap, then sends the browser to a page that says what came of it, so that reloading repeats nothing.
 func (s *server) act(page string, do func(context.Context, *http.Request) (string, error)) http.HandlerFunc {
+	return s.actOr(page, page, do)
+}
+
+// actOr is act for a tap that leads to one page when it works, and to another when it fails.
+func (s *server) actOr(worked, failed string, do func(context.Context, *http.Request) (string, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		// Closing the page must not stop a tap halfway.
 		said, err := do(context.WithoutCancel(r.Context()), r)
-		n := notice{ID: ledger.NewID(), Text: said}
+		page, n := worked, notice{ID: ledger.NewID(), Text: said}
 		if err != nil {
-			n.Text, n.Bad = explain(err), true
+			page, n.Text, n.Bad = failed, explain(err), true
 		}
 		s.mu.Lock()
 		s.notice = n
