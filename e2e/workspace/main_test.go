@@ -60,9 +60,10 @@ type liveAgent struct {
 	stderr strings.Builder
 }
 
-func (d dev) startAgent(script string) *liveAgent {
+func (d dev) startAgent(script string, flags ...string) *liveAgent {
 	d.t.Helper()
-	a := &liveAgent{t: d.t, cmd: d.Command("curfew", "run", "--", "sh", "-ec", "pause() { echo paused; read go; }\n"+script)}
+	args := append(append([]string{"run"}, flags...), "--", "sh", "-ec", "pause() { echo paused; read go; }\n"+script)
+	a := &liveAgent{t: d.t, cmd: d.Command("curfew", args...)}
 	a.cmd.Stderr = &a.stderr
 	var err error
 	a.stdin, err = a.cmd.StdinPipe()

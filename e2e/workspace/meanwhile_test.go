@@ -207,6 +207,51 @@ func TestContinue(t *testing.T) {
 	})
 }
 
+func TestAContinuationTakesBackWhatWasAppliedMeanwhile(t *testing.T) {
+	const state = `git status --porcelain; cat ?.txt; ls -A`
+	for name, scripts := range map[string][2]string{
+		"edits":     {`rm b.txt; echo broken >a.txt; git rm -qr docs; mkdir tmp; echo x | tee debug.js tmp/x`, `git checkout -q HEAD .; rm -r debug.js tmp`},
+		"lone file": {`echo x >debug.js`, `rm debug.js`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newDev(t)
+			before := d.Sh(state)
+			d.agent(scripts[0])
+			id := d.report().ID
+			d.agent(scripts[1], "--continue", id)
+			d.Curfew("apply").OK().Says("nothing to apply")
+			d.Curfew("apply", id).OK()
+			between := d.Sh(state)
+			d.Curfew("apply").OK().Says("applied run")
+			d.same("the project", before, d.Sh(state))
+			d.Curfew("undo").OK()
+			d.same("after the undo", between, d.Sh(state))
+			d.Sh(`echo mine >debug.js`)
+			d.Curfew("apply").OK()
+			d.same("the person's own file", "mine\n", d.Sh(`cat debug.js`))
+		})
+	}
+}
+
+func TestAFileThatMovesToAnIgnoredPathArrives(t *testing.T) {
+	d := newDev(t)
+	d.Sh(`echo my notes >notes.md`)
+	d.agent(`mkdir build; mv notes.md build/; echo an other >build/cache; cp a.txt build/copy; mv a.txt c.txt`, "--apply").Says("2 git-ignored files")
+	d.same("the folder", "notes.md\nmy notes\n", d.Sh(`test ! -e notes.md; ls build; cat build/notes.md`))
+}
+
+func TestNobodyIsSurprisedByAnApplyOnAnotherBranch(t *testing.T) {
+	d := newDev(t)
+	a := d.startAgent(`echo run >>a.txt; git commit -qam run; pause`, "--apply")
+	d.Sh(`git checkout -qb hotfix`)
+	a.finish()
+	d.same("the project", "", d.Sh(`git status --porcelain; git log --all --oneline --grep run`))
+	d.Curfew("cards").OK().Says("Apply the run's work")
+	d.Sh(`git checkout -q main`)
+	d.Curfew("apply").OK().Omits("conflict")
+	d.same("the commit", "run\n", d.Sh(`git log -1 --format=%s`))
+}
+
 func TestACheckoutThereAndBackIsNoConflict(t *testing.T) {
 	d := newDev(t)
 	d.Sh(`git checkout -qb other; echo other | tee a.txt b.txt; git commit -qam other; git checkout -q main`)

@@ -63,7 +63,7 @@ func Apply(ctx context.Context, env Env, r ledger.Run, o workspace.ApplyOptions)
 
 // ApplyUnattended applies a run with nobody there to ask. What needs a person becomes a card, and nothing is changed.
 func ApplyUnattended(ctx context.Context, env Env, r ledger.Run) (workspace.Outcome, *cards.Card, error) {
-	outcome, err := Apply(ctx, env, r, workspace.ApplyOptions{})
+	outcome, err := Apply(ctx, env, r, workspace.ApplyOptions{Strict: true})
 	conflict, conflicted := errors.AsType[*workspace.ConflictError](err)
 	if _, calledOut := errors.AsType[*workspace.CalloutError](err); !conflicted && !calledOut {
 		return outcome, nil, err
@@ -85,7 +85,7 @@ func ApplyUnattended(ctx context.Context, env Env, r ledger.Run) (workspace.Outc
 	}
 	if conflicted {
 		notes, rule = slices.Concat(notes, conflict.Conflicts), "conflict"
-		card.Effect += " A file that you changed too stays yours, and the run's version is put beside it."
+		card.Effect += " A file or branch that you changed too stays yours, and the run's version is put beside it."
 	}
 	for line := range strings.SplitSeq(workspace.ListNotes(notes), "\n") {
 		card.Items = append(card.Items, keepEnd(line, cards.MaxTitle))

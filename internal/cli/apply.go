@@ -124,7 +124,7 @@ func applyAfterRun(ctx context.Context, app *App, r ledger.Run, quiet bool) erro
 			app.Say("  %s", item)
 		}
 		app.Hint("next: curfew diff %s, then curfew cards answer %s yes", r.ID, card.ID)
-	case !quiet || len(outcome.Notes) > 0:
+	case !quiet:
 		sayApplied(ctx, app, env, r, workspace.ApplyOptions{}, outcome)
 	}
 	return nil

@@ -17,6 +17,7 @@ type ApplyOptions struct {
 	KeepBoth  bool   // on a conflict, put the run's version beside the person's instead of refusing
 	Ignored   bool   // git-ignored files too
 	FilesOnly bool   // leave the commits behind
+	Strict    bool   // refuse also when a branch or HEAD can't follow the run
 }
 
 // Outcome is what an apply or an undo did.
@@ -100,6 +101,9 @@ func (k Keeper) Apply(ctx context.Context, w *Workspace, o ApplyOptions) (Outcom
 		if err := w.planGit(ctx, t, res); err != nil {
 			return Outcome{}, err
 		}
+	}
+	if o.Strict && len(t.Outcome.Notes) > 0 {
+		return Outcome{}, &ConflictError{t.Outcome.Notes}
 	}
 	return k.carryOut(ctx, t, func(tree int) string { return w.part(upperDir, tree) })
 }

@@ -237,7 +237,8 @@ func (w *Workspace) examine(ctx context.Context, commits string, live bool) (*re
 		}
 		written += len(nodes[n])
 	}
-	if written == 0 {
+	continued := exists(w.file(carriedFile))
+	if written == 0 && !continued {
 		return res, nil
 	}
 	base, baseErr := w.loadBaseline()
@@ -251,7 +252,7 @@ func (w *Workspace) examine(ctx context.Context, commits string, live bool) (*re
 	}
 	for n, t := range w.Trees {
 		res.Changes.Withheld = append(res.Changes.Withheld, w.gitNotes(n, nodes[n])...)
-		if t.GitOnly || len(nodes[n]) == 0 {
+		if t.GitOnly || len(nodes[n]) == 0 && !continued {
 			continue
 		}
 		v, err := w.openView(n)
@@ -276,6 +277,7 @@ func (w *Workspace) examineTree(ctx context.Context, res *result, v *view, g *gu
 		func() error { return w.excuseRewrites(ctx, v) },
 		func() error { return w.markIgnored(ctx, v, committed) },
 		func() error { return v.sum(ctx, func(r *record) bool { return !r.Ignored }) },
+		func() error { return v.followMoves(ctx) },
 	}
 	for _, step := range steps {
 		if err := step(); err != nil {

@@ -28,6 +28,18 @@ type record struct {
 
 func (r *record) changed() bool { return !r.Old.same(r.New) }
 
+// takenBack returns the record as it looks from a project that holds an earlier run's change, which this run has
+// taken back. It returns nil if there is no such change.
+func (r *record) takenBack() *record {
+	n := slices.IndexFunc(r.Earlier, func(v version) bool { return !v.same(r.New) })
+	if n < 0 || r.changed() || r.Withheld != "" {
+		return nil
+	}
+	back := *r
+	back.Old = r.Earlier[n]
+	return &back
+}
+
 // listed reports whether a person would count the record as a change. Most folders only follow from their files.
 func (r *record) listed() bool {
 	onlyFolders := (r.Old.Type == absent || r.Old.Type == directory) && (r.New.Type == absent || r.New.Type == directory)
@@ -113,7 +125,17 @@ func (v *view) compare(ctx context.Context) error {
 			parent.Leaf = false
 		}
 	}
+	v.addWithdrawn()
 	return nil
+}
+
+// addWithdrawn records what an earlier run added and this one removed, which leaves no trace in the upper layer.
+func (v *view) addWithdrawn() {
+	for abs, before := range v.base.carried.Records {
+		if rel, ok := below(v.path, abs); ok && v.records[rel] == nil && before.Old.Type == absent && !before.Ignored && before.Withheld == "" {
+			v.add(rel, version{}, version{}).Leaf = false
+		}
+	}
 }
 
 func (v *view) add(rel string, old, now version) *record {

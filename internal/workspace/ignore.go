@@ -57,6 +57,36 @@ func (w *Workspace) markIgnored(ctx context.Context, v *view, committed map[stri
 	return nil
 }
 
+// followMoves brings along each file that the run moved to an ignored path. Else only its deletion would arrive.
+func (v *view) followMoves(ctx context.Context) error {
+	sizes, deleted := map[int64]bool{}, map[string]int{}
+	for _, r := range v.records {
+		if !r.Ignored && r.listed() && r.New.Type == absent && r.Old.Size > 0 && r.Old.Sum != "" {
+			sizes[r.Old.Size] = true
+			deleted[r.Old.Sum]++
+		}
+	}
+	if len(deleted) == 0 {
+		return nil
+	}
+	suspect := func(r *record) bool { return r.Ignored && r.Old.Type == absent && sizes[r.New.Size] }
+	if err := v.sum(ctx, suspect); err != nil {
+		return err
+	}
+	for _, r := range v.records {
+		if !r.Ignored && r.listed() { // it has arrived elsewhere
+			deleted[r.New.Sum]--
+		}
+	}
+	for _, r := range v.sorted() {
+		if suspect(r) && deleted[r.New.Sum] > 0 {
+			deleted[r.New.Sum]--
+			r.Ignored = false
+		}
+	}
+	return nil
+}
+
 // ignoredIn asks git about records of one checkout, or of none. Git sees a scratch work tree that holds only copies of
 // the .gitignore files.
 func (w *Workspace) ignoredIn(ctx context.Context, v *view, n int, records []*record, read func(rel string) []byte) ([]*record, error) {

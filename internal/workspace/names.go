@@ -53,8 +53,8 @@ const (
 	whyLink       = "a link that leaves the project"
 	whyInnerLink  = "a link into git's data or to a hidden file"
 	whyRewrite    = "commits would leave this branch"
-	whyStash      = "the run left a stash, which won't come out and may hold your uncommitted work; run --continue can pop it"
-	whyUnfinished = "the run left a merge or rebase halfway, and git's record of it won't come out; run --continue can finish it"
+	whyStash      = "the run left a stash, which won't come out and may hold your uncommitted work; run --continue can pop it, but not after an apply"
+	whyUnfinished = "the run left a merge or rebase halfway, and git's record of it won't come out; run --continue can finish it, but not after an apply"
 )
 
 // obeyed says which tool on the host runs or obeys a path without being asked to, or "" for none that we know.

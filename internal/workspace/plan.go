@@ -23,6 +23,7 @@ type wish struct {
 	step
 	expected []version // what the path may hold now
 	optional bool      // a folder that is made only for what goes into it
+	lenient  bool      // a path that holds anything else is left alone, and is no conflict
 	listed   *Change
 }
 
@@ -37,11 +38,15 @@ type plan struct {
 func (w *Workspace) planFiles(res *result, want parts, o ApplyOptions) (plan, error) {
 	wishes := make([][]wish, len(w.Trees))
 	for _, r := range res.Records {
+		back := r.takenBack()
+		if back != nil {
+			r = back
+		}
 		followsFiles := r.changed() && !r.listed() && r.Withheld == "" && (want.Files || want.Ignored)
 		if !want.include(r) && !followsFiles {
 			continue
 		}
-		one := wish{step: step{Tree: r.Tree, Rel: r.Rel, New: r.New, Source: r.Rel}, expected: r.Earlier, optional: !r.Leaf}
+		one := wish{step: step{Tree: r.Tree, Rel: r.Rel, New: r.New, Source: r.Rel}, expected: r.Earlier, optional: !r.Leaf, lenient: back != nil}
 		if !r.Stale || r.Old.Type == directory {
 			one.expected = append([]version{r.Old}, r.Earlier...)
 		}
@@ -145,6 +150,8 @@ func (t *treePlanner) clear(one wish) (granted bool, conflict string) {
 	expected := slices.ContainsFunc(one.expected, func(v version) bool { return now.holds(t.root, one.Rel, v) })
 	t.now[one.Rel] = now
 	switch {
+	case !expected && one.lenient:
+		return false, ""
 	case !expected && now.Type == absent && one.New.Type == directory:
 	case !expected:
 		return false, describeConflict(now, one.New)
