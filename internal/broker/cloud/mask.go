@@ -22,13 +22,14 @@ var fields = sync.OnceValue(func() fieldPatterns {
 	return fieldPatterns{
 		secret: regexp.MustCompile(`passw|passphrase|pwd|secret|token|credential|connectionstring|connstr|privatekey|apikey|` +
 			`keymaterial|keydata|keystring|keyvalue|webhook|signature|customdata|userdata|script$|commandtoexecute|` +
+			`^args$|arguments$|commands?$|commandline$|entrypoint$|scriptcontent|` +
 			`authorization$|sas(ur[il])?$|callbackurl|kubeconfig|keys?$|pass$|psk$|dsn$|pfx|zipfile`),
 		// These name or describe a secret and don't hold it.
 		reference: regexp.MustCompile(`(id|ids|arn|name|type|version|enabled|time|date|partitionkey|bypass)$`),
 		// People put anything in these, under any name.
-		freeform: regexp.MustCompile(`^(env|environment|envvars|headers|items|data|args|arguments|command|commands|entrypoint|` +
+		freeform: regexp.MustCompile(`^(env|environment|envvars|headers|items|data|` +
 			`outputs|inputs|definition|annotations|substitutions|masterauth)$|variables$|(app|application|protected|option)settings$|` +
-			`parameters$|headers$|arguments$`),
+			`parameters$|headers$`),
 		secretType: regexp.MustCompile(`secret|credential|password|token|connectionstring|keys?$|keypair$|parameter$|variables?$|namedvalues$|appsettings$`),
 	}
 })
@@ -125,6 +126,13 @@ func letters(name string) string {
 	}, strings.ToLower(name))
 }
 
+const (
+	// secretWord is how the name of a secret ends in free text.
+	secretWord = `(?:password|passwd|passphrase|[_-]pass|pwd|secret|token|key[_-]?base|` +
+		`(?:api|access|account|private|shared|secret|signing|encryption|instrumentation|master|primary|secondary)[_-]?key)`
+	secretValue = `(?:\\?"[^"]*"|'[^']*'|[^\s;&,"']+)`
+)
+
 // Each pattern's first group is kept, and the rest of its match is hidden.
 var secretShapes = sync.OnceValue(func() []*regexp.Regexp {
 	return []*regexp.Regexp{
@@ -134,10 +142,10 @@ var secretShapes = sync.OnceValue(func() []*regexp.Regexp {
 		regexp.MustCompile(`(hooks\.slack\.com/services/|/api/webhooks/|webhook\.office\.com/)[^\s"']+`),
 		regexp.MustCompile(`(?i)([?&](?:sig|code|key|[\w-]*signature)=)[^\s&"']+`),
 		regexp.MustCompile(`(?i)(\bbearer\s+|authorization\W{1,6}(?:basic|token)\s+)[\w.~+/=-]{12,}`),
-		// A name after a colon is part of an ARN.
-		regexp.MustCompile(`(?i)((?:^|[^:\w])\w*(?:password|passwd|passphrase|pwd|secret|token|` +
-			`(?:api|access|account|private|shared|secret|instrumentation|master|primary|secondary)[_-]?key)` +
-			`\\?["']?\s*[=:]\s*)(?:\\?"[^"]*"|'[^']*'|[^\s;&,"']+)`),
+		regexp.MustCompile(`(?i)(` + secretWord + `\\?["']?\s*(?:=\s*|:\s+))` + secretValue),
+		// A name between two colons is part of an ARN.
+		regexp.MustCompile(`(?i)((?:^|[^:\w])\w*` + secretWord + `\\?["']?\s*:)` + secretValue),
+		regexp.MustCompile(`(?i)((?:^|\s)--?[\w-]*` + secretWord + ` +)` + secretValue),
 	}
 })
 
