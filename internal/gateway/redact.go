@@ -17,11 +17,8 @@ import (
 	"strings"
 
 	"curfew/internal/egress"
+	"curfew/internal/secret"
 )
-
-// A shorter "secret" is a dummy, such as the key of a local model server. Blanking it
-// would only damage replies.
-const minSecret = 8
 
 // Redact returns a RoundTripper in whose replies the secrets are blanked out: in headers,
 // trailers and body, as they are and in the usual encodings. It keeps the length, and
@@ -96,7 +93,7 @@ type forms [][]byte
 func spellings(secrets []string) forms {
 	var all []string
 	for _, s := range secrets {
-		if len(s) < minSecret {
+		if secret.IsDummy(s) {
 			continue
 		}
 		quoted, _ := json.Marshal(s) // a string always encodes
