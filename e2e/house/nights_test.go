@@ -93,6 +93,11 @@ func TestSettingUpOnThePage(t *testing.T) {
 	mail.Holds("Filed", "Autumn sale")
 	b.Tap("", "Your mail")
 	b.Tap("", "Stop putting mail away")
+	b.Fill("password", labmail.Password)
+	b.Tap("", "Show me what Curfew would do")
+	b.Shows("It moves nothing unless you say so")
+	b.Tap("", "Save this password")
+	b.Shows("still moves nothing")
 	settings := u.Read("~/.config/curfew/config.toml")
 	if !strings.Contains(settings, "# mine") || !strings.Contains(settings, "auto_file = false") || !strings.Contains(settings, "keyring:mail") || strings.Contains(settings, labmail.Password) {
 		t.Errorf("the settings are:\n%s", settings)

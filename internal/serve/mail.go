@@ -117,6 +117,8 @@ func (d *mailDesk) Try(ctx context.Context, address, server string, password sec
 		return actions.PlainMailError(err)
 	}
 	trial := &web.Trial{ID: ledger.NewID(), Address: account.User, Folder: cfg.Triage.Folder, Read: inbox.Read}
+	trial.Known = strings.EqualFold(account.User, cfg.Triage.User)
+	trial.AutoFile = cfg.Triage.AutoFile || !trial.Known
 	slices.SortFunc(inbox.Items, func(a, b triage.Item) int { return b.Date.Compare(a.Date) })
 	for _, item := range inbox.Items {
 		if item.Action == triage.File && !item.Shown {
@@ -196,12 +198,18 @@ func (d *mailDesk) Start(id string) (string, error) {
 	} else if err != nil {
 		return "", err
 	}
-	err = config.SetTriage(d.env.Paths, map[string]any{"server": account.Server, "user": account.User, "password": "keyring:" + secretName, "auto_file": true})
-	if err != nil {
+	settings := map[string]any{"server": account.Server, "user": account.User, "password": "keyring:" + secretName}
+	if !trial.Known {
+		settings["auto_file"] = true
+	}
+	if err := config.SetTriage(d.env.Paths, settings); err != nil {
 		return "", err
 	}
 	d.forget(id)
 	said := "All set. Curfew will tidy your inbox each night."
+	if !trial.AutoFile {
+		said = "The password is saved. Curfew still moves nothing unless you say so on a card."
+	}
 	if file != "" {
 		said += " This computer has no keyring, so the app password is in a file that only you can read."
 	}

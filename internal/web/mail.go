@@ -17,7 +17,8 @@ type Mail interface {
 	Try(ctx context.Context, address, server string, password secret.Value) error
 	// Trial returns the result of the last Try, or nil.
 	Trial() *Trial
-	// Start keeps the account of the trial with that ID, and turns filing on. If it fails, the trial must remain.
+	// Start keeps the account of the trial with that ID, and turns filing on unless the account is Known.
+	// If it fails, the trial must remain.
 	Start(id string) (string, error)
 	SetAutoFile(on bool) error
 }
@@ -46,6 +47,8 @@ type Trial struct {
 	ID, Address, Folder string
 	Read                int
 	File, Ask           []Message
+	// Known says that the account is set up already, and AutoFile whether mail will be filed unasked after Start.
+	Known, AutoFile bool
 }
 
 func (s *server) routeMail(mux *http.ServeMux) {
