@@ -40,6 +40,21 @@ func TestAYesRunsTheVerbThatTheCardShowed(t *testing.T) {
 	}
 }
 
+func TestAnAnswerIsNotSaidToBeUndoable(t *testing.T) {
+	t.Parallel()
+	den, attic := pair(t, wakeSettings("false"))
+	den.Write("album/index.html", "")
+	den.Curfew("mesh", "artifact", "attic", "album").OK()
+	den.Curfew("mesh", "send", "attic", "Is Sunday fine?", "--ask").OK()
+	den.Curfew("mesh", "send", "attic", "@attic hello").OK()
+	attic.Curfew("ask", "Which colour?").OK()
+	for _, kind := range []string{mesh.CardArtifact, mesh.CardRequest, mesh.CardNotice, "ask"} {
+		if attic.AwaitCard(kind).Undoable {
+			t.Errorf("a card of kind %s promises an undo that doesn't exist", kind)
+		}
+	}
+}
+
 func TestAYesStartsAFreshRunWithExactlyWhatTheCardShowed(t *testing.T) {
 	t.Parallel()
 	den, attic := pair(t, "")

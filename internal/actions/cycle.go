@@ -257,7 +257,7 @@ func (c *Cycle) raise(plan triage.Plan, canMove bool) error {
 		}
 		card, err := mailCard(kind, g, c.order)
 		if !canMove {
-			card.Choices, card.Effect = []string{keep}, "This mail stays where it is."
+			card.Choices, card.Effect, card.Undoable = []string{keep}, "This mail stays where it is.", false
 		}
 		if err == nil && !c.DryRun {
 			// In this order, a kill can't leave mail on a card and still free to be filed unasked.

@@ -152,7 +152,7 @@ func mailRoom(env Env) (triage.Room, error) {
 func noteLogin(env Env, user string, refused bool) error {
 	if refused {
 		_, err := env.Cards.Raise(cards.Card{
-			Kind: kindMailLogin, Key: "password", From: mailAsker, Title: "Curfew can’t sign in to your mail", Undoable: true,
+			Kind: kindMailLogin, Key: "password", From: mailAsker, Title: "Curfew can’t sign in to your mail",
 			Body: "Your mail provider refused the password for " + user + ". Your mail is safe, and is not being tidied.\n" +
 				"Make a new app password and enter it under “Your mail”, or ask whoever set Curfew up for you.",
 			Effect: "The button only puts this card away.", Choices: []string{"ok"}, Labels: map[string]string{"ok": "All right"},

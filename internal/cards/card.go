@@ -64,7 +64,8 @@ type Card struct {
 	Body  string `json:"body,omitempty"`
 	// Items lists the things that the answer would act on, one line each.
 	Items []string `json:"items,omitempty"`
-	// Effect says what would happen, and Undoable whether that can be reversed.
+	// Effect says what would happen, and Undoable whether the person has a way to reverse that.
+	// An answer itself is never taken back.
 	Effect   string   `json:"effect,omitempty"`
 	Undoable bool     `json:"undoable"`
 	Choices  []string `json:"choices"`

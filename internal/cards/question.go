@@ -11,7 +11,7 @@ func Question(run, from, question string, choices []string) Card {
 	question = strings.TrimSpace(question)
 	first, _, _ := strings.Cut(question, "\n")
 	c := Card{
-		Kind: KindAsk, Key: run + " " + question, Run: run, From: from, Choices: choices, Undoable: true,
+		Kind: KindAsk, Key: run + " " + question, Run: run, From: from, Choices: choices,
 		Title:  text.Cut(strings.TrimSpace(first), MaxTitle),
 		Effect: "Your answer is saved for the agent to read. Nothing else happens.",
 	}

@@ -88,7 +88,7 @@ func (n *Node) Ask(peer Peer, key string, c cards.Card, payload any) (cards.Card
 func (n *Node) Notice(peer Peer, key, title, body string) error {
 	_, err := n.raise(peer, key, cards.Card{
 		Kind: CardNotice, From: "Curfew", Title: title, Body: body, Effect: "This card goes away. Nothing else happens.",
-		Undoable: true, Choices: []string{ChoiceOK}, Labels: map[string]string{ChoiceOK: "OK"},
+		Choices: []string{ChoiceOK}, Labels: map[string]string{ChoiceOK: "OK"},
 	}, nil)
 	if errors.Is(err, cards.ErrTooMany) {
 		return nil // The receipt remains.
@@ -104,10 +104,10 @@ func artifactCard(item Item, m Mail, afterwards string) cards.Card {
 		}
 	}
 	return cards.Card{
-		Kind:     CardArtifact,
-		Title:    Frame(item.From, oneLine(m.Text)),
-		Body:     fmt.Sprintf("A finished result has arrived: %s, %s. It is at\n%s", text.Count(files, "file"), humanize.Bytes(uint64(m.Size())), item.Path),
-		Effect:   "It is marked as seen, and kept at " + afterwards,
-		Undoable: true, Choices: []string{ChoiceOK}, Labels: map[string]string{ChoiceOK: "I've seen it"},
+		Kind:    CardArtifact,
+		Title:   Frame(item.From, oneLine(m.Text)),
+		Body:    fmt.Sprintf("A finished result has arrived: %s, %s. It is at\n%s", text.Count(files, "file"), humanize.Bytes(uint64(m.Size())), item.Path),
+		Effect:  "It is marked as seen, and kept at " + afterwards,
+		Choices: []string{ChoiceOK}, Labels: map[string]string{ChoiceOK: "I've seen it"},
 	}
 }

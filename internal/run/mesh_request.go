@@ -66,7 +66,7 @@ func RequestCard(cfg *config.Config, paths config.Paths, peer mesh.Peer, author,
 		c.Effect, c.Undoable = g.Run.effect()+told, len(g.Run.Allow) == 0
 		c.Body = strings.TrimSpace(c.Body + "\n\nThe instructions for the new agent:\n" + mesh.Frame(author, g.Run.Brief))
 	default:
-		c.Effect, c.Undoable = "Your yes or no is passed on to "+peer.Name+". Nothing happens on this computer.", true
+		c.Effect = "Your yes or no is passed on to " + peer.Name + ". Nothing happens on this computer."
 	}
 	return c, g, nil
 }
