@@ -274,3 +274,17 @@ func TestService(t *testing.T) {
 		t.Error("uninstall left the service behind")
 	}
 }
+
+func TestUndoTriageTakesTheCycleAndNotALaterTap(t *testing.T) {
+	t.Parallel()
+	h := newHouse(t, labmail.Options{}, pharmacy, labmail.Offer("sale"))
+	h.Curfew("triage").OK()
+	answer(t, h.User, openCards(h.User)[0].ID, "file")
+	h.Curfew("undo", "triage").OK()
+	h.mail.Holds("Filed", "Your prescription is ready")
+	h.Curfew("undo", "triage").Exits(1).Says("nothing to undo")
+	var taps []struct{ ID string }
+	h.Curfew("undo", "--list", "--json").OK().JSON(&taps)
+	h.Curfew("undo", taps[0].ID).OK()
+	h.mail.Holds("Filed")
+}

@@ -54,6 +54,7 @@ func withMail(ctx context.Context, env Env, do func(*mailbox.Session) error) err
 	if err != nil {
 		return err
 	}
+	session.Tap = true
 	if err = session.Recover(); err == nil {
 		err = do(session)
 	}

@@ -11,6 +11,7 @@ import (
 	"curfew/internal/disk"
 	"curfew/internal/fault"
 	"curfew/internal/ledger"
+	"curfew/internal/mailbox"
 	"curfew/internal/text"
 )
 
@@ -70,7 +71,7 @@ func findChange(ctx context.Context, app *App, l *ledger.Ledger, args []string) 
 		here := disk.Resolve(".")
 		matches = func(c ledger.Change) bool { return c.Project == project.Root || c.Project == here }
 	case args[0] == "triage":
-		filter.Kind = "triage"
+		filter.Kind, matches = mailbox.ChangeKind, mailbox.IsCycle
 	default:
 		change, err := l.Change(args[0])
 		r, noRun := l.Run(args[0])

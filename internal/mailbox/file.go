@@ -109,6 +109,9 @@ func (s *Session) movable(moves []*Move) ([]*Move, error) {
 func (s *Session) fileBatch(moves []*Move, folder string) error {
 	if s.change == nil {
 		change := &ledger.Change{Kind: ChangeKind, Title: "the filing of mail on " + time.Now().Format("2 January at 15:04")}
+		if s.Tap {
+			change.Payload = []byte(tapPayload)
+		}
 		if err := s.ledger.SaveChange(change); err != nil {
 			return err
 		}

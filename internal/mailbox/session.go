@@ -16,12 +16,21 @@ import (
 // ChangeKind is the kind of the ledger's changes and receipts that are about mail.
 const ChangeKind = "triage"
 
+// tapPayload marks a change that a tap made.
+const tapPayload = `{"tap":true}`
+
+// IsCycle reports whether a change is the mail that one cycle filed, with the approved jobs that it ran.
+func IsCycle(c ledger.Change) bool { return c.Kind == ChangeKind && string(c.Payload) != tapPayload }
+
 // ErrBusy means that another session is open. Two never overlap, in one process or in several.
 var ErrBusy = errors.New("the mail is being tidied already")
 
 // Session is one signed-in connection, and the only one of its state folder.
 type Session struct {
 	*Store
+	// Tap says that the session carries out one tap, and is not a cycle.
+	Tap bool
+
 	conn    *conn
 	lock    *flock.Flock
 	account string
