@@ -1,18 +1,15 @@
 package house
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"curfew/internal/lab"
 	"curfew/internal/lab/labmail"
 	"curfew/internal/lab/labpage"
-	"curfew/internal/ledger"
 )
 
 // The first night is one that the laptop slept through, which serve makes up. The others are started by command.
@@ -131,10 +128,7 @@ func TestATapWhileOfflineIsKeptForTheNextCycle(t *testing.T) {
 	served.Stop()
 	h.mail.Holds("Filed", "sale")
 
-	l, err := ledger.Open(h.State())
-	lab.Must(t, err)
-	_, err = l.DB().Exec(`UPDATE cards SET answered = answered - ? WHERE answered > 0`, time.Hour.Milliseconds())
-	lab.Must(t, errors.Join(err, l.Close()))
+	h.ageTaps(t)
 	h.Config(h.settings)
 	h.Curfew("triage").OK()
 	h.mail.Holds("Filed", "Your prescription is ready", "sale")

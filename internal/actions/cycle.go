@@ -68,7 +68,7 @@ func (c *Cycle) Run(ctx context.Context) (CycleResult, error) {
 	ctx, stop := untilPaused(ctx, c.Env)
 	defer stop()
 	err := c.work(ctx)
-	c.offline = errors.Is(err, mailbox.ErrUnreachable)
+	c.offline = offline(err)
 	if err != nil && ctx.Err() != nil {
 		return c.result, context.Cause(ctx)
 	}
@@ -147,7 +147,7 @@ func (c *Cycle) work(ctx context.Context) (err error) {
 	if c.session, err = openMail(ctx, c.Env, settings, cyclePatience); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, c.session.Close()) }()
+	defer func() { err = errors.Join(c.session.Blame(err), c.session.Close()) }()
 	if !c.DryRun {
 		if err = c.session.Recover(); err == nil {
 			err = c.runJobs()
@@ -183,11 +183,15 @@ func (c *Cycle) runJobs() error {
 				return err // the job stays claimed, and the next cycle goes on with it
 			}
 		}
-		outcome := filedOutcome(order, len(done))
+		filed, countErr := c.session.CountFiled(order) // some may have moved before a cut
+		if countErr != nil {
+			return countErr
+		}
+		outcome := filedOutcome(order, filed)
 		if err != nil {
 			outcome = "This didn't work: " + PlainMailError(err).Error()
-			if len(done) > 0 {
-				outcome += ". Before that, " + text.Count(len(done), "message") + " had been put away."
+			if filed > 0 {
+				outcome += ". Before that, " + text.Count(filed, "message") + " had been put away."
 			}
 		}
 		c.result.Approved = append(c.result.Approved, done...)

@@ -58,7 +58,12 @@ func withMail(ctx context.Context, env Env, do func(*mailbox.Session) error) err
 	if err = session.Recover(); err == nil {
 		err = do(session)
 	}
-	return errors.Join(err, session.Close())
+	return errors.Join(session.Blame(err), session.Close())
+}
+
+// offline reports whether the way to the mail server is cut, or ends at something else, such as a Wi-Fi sign-in page.
+func offline(err error) bool {
+	return errors.Is(err, mailbox.ErrUnreachable) || errors.Is(err, mailbox.ErrUntrusted)
 }
 
 // MailWords returns the built-in word lists with the files that the settings add.
@@ -118,7 +123,7 @@ func TryMail(ctx context.Context, env Env, t config.Triage, a mailbox.Account, n
 	if session.CanMove() {
 		inbox, err = session.Scan(mailbox.Reading{Words: words, Now: time.Now(), Newest: newest})
 	}
-	return inbox, errors.Join(err, session.Close())
+	return inbox, errors.Join(session.Blame(err), session.Close())
 }
 
 // MailWorksAgain takes down the warnings of a failure that she has just put right.

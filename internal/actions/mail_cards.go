@@ -42,11 +42,12 @@ func dueFilings(env Env, due time.Time) (all []cards.Card, err error) {
 	for _, state := range []cards.State{cards.Claimed, cards.Answered} {
 		jobs, err1 := env.Cards.List(cards.Filter{Kind: kindMailJob, State: state})
 		taps, err2 := env.Cards.List(cards.Filter{Kind: kindMail, State: state})
+		jobs = slices.DeleteFunc(jobs, func(c cards.Card) bool { return c.Answered.After(due) })
 		// A recent tap may only be waiting for this cycle to end.
 		taps = slices.DeleteFunc(taps, func(c cards.Card) bool { return time.Since(c.Answered) < 2*tapPatience })
 		all, err = slices.Concat(all, jobs, taps), errors.Join(err, err1, err2)
 	}
-	return slices.DeleteFunc(all, func(c cards.Card) bool { return !approvesFiling(c) || c.Answered.After(due) }), err
+	return slices.DeleteFunc(all, func(c cards.Card) bool { return !approvesFiling(c) }), err
 }
 
 func orderOf(c cards.Card) (o mailbox.Order, err error) {
@@ -57,28 +58,37 @@ func orderOf(c cards.Card) (o mailbox.Order, err error) {
 	return o, nil
 }
 
-func answerMail(ctx context.Context, env Env, c cards.Card) (outcome string, err error) {
+func answerMail(ctx context.Context, env Env, c cards.Card) (string, error) {
 	order, err := orderOf(c)
 	if err != nil {
 		return "", err
 	}
 	if approvesFiling(c) {
-		err = withMail(ctx, env, func(s *mailbox.Session) error {
-			done, err := s.File(order, nil)
-			outcome = filedOutcome(order, len(done))
-			return err
-		})
-		// A laptop that has just been opened is often not yet online or unlocked, or is making up its night.
-		if errors.Is(err, mailbox.ErrUnreachable) || errors.Is(err, mailbox.ErrBusy) || errors.Is(err, secret.ErrLocked) {
-			return "Your mail can’t be reached just now. Curfew will put that away when it next tidies.", errPutOff
-		}
-		return outcome, PlainMailError(err)
+		return fileTapped(ctx, env, order)
 	}
 	store, err := mailbox.OpenStore(env.Ledger)
 	if err != nil {
 		return "", err
 	}
 	return "Kept in your inbox. Curfew won’t ask about that mail again.", store.MarkShown(order.Items, time.Now().AddDate(100, 0, 0))
+}
+
+// fileTapped uses a tap up only on a server that has heard it out, as a cycle does a job. A laptop that has just been
+// opened is often not yet online or unlocked, or is making up its night.
+func fileTapped(ctx context.Context, env Env, order mailbox.Order) (string, error) {
+	var outcome string
+	err := withMail(ctx, env, func(s *mailbox.Session) error {
+		done, err := s.File(order, nil)
+		outcome = filedOutcome(order, len(done))
+		return err
+	})
+	switch tried := outcome != ""; {
+	case errors.Is(err, ErrNoMail) || tried && !offline(err):
+		return outcome, PlainMailError(err)
+	case errors.Is(err, mailbox.ErrPassword) || errors.Is(err, secret.ErrNotFound):
+		return "Curfew can’t sign in to your mail. Enter an app password under “Your mail”, and it will put that away when it next tidies.", errPutOff
+	}
+	return "Your mail can’t be reached just now. Curfew will put that away when it next tidies.", errPutOff
 }
 
 func filedOutcome(o mailbox.Order, done int) string {

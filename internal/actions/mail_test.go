@@ -80,16 +80,23 @@ func TestATapOutlastsABusyMailboxAndALockedKeyring(t *testing.T) {
 	t.Setenv("MADE_UP", "password")
 	impatient, cancel := context.WithCancel(t.Context())
 	cancel()
-	for password, want := range map[string]cards.State{"env:MADE_UP": cards.Claimed, "keyring:mail": cards.Claimed, "env:NOT_SET": cards.Done} {
+	for _, password := range []string{"env:MADE_UP", "keyring:mail", "env:NOT_SET"} {
 		err := config.SetTriage(env.Paths, map[string]any{"server": "mail.invalid:993", "user": "a@mail.invalid", "password": password})
 		c, _ := mailCard(kindMail, triage.Group{Items: []triage.Item{{UID: 1, From: password}}}, mailbox.Order{Folder: "Filed"})
 		c, raiseErr := env.Cards.Raise(c)
 		if err := errors.Join(err, raiseErr); err != nil {
 			t.Fatal(err)
 		}
-		if c, err = Answer(impatient, env, c.ID, file, c.Digest()); c.State != want {
+		if c, err = Answer(impatient, env, c.ID, file, c.Digest()); c.State != cards.Claimed {
 			t.Errorf("with %s the card is %s: %v", password, c.State, err)
 		}
+	}
+	env.Cards.Now = func() time.Time { return time.Now().Add(-time.Hour) }
+	c, _ := mailCard(kindMail, triage.Group{Items: []triage.Item{{UID: 1}}}, mailbox.Order{Folder: "Filed"})
+	c, _ = env.Cards.Raise(c)
+	_, _ = Answer(impatient, env, c.ID, file, c.Digest())
+	if due, err := dueFilings(env, time.Now().Add(-5*time.Hour)); len(due) != 1 {
+		t.Errorf("a night that is made up after the tap would run %v, %v", due, err)
 	}
 	if _, err := env.Secrets.Get("mail"); !strings.Contains(PlainMailError(err).Error(), "keeps your mail password, is locked") {
 		t.Errorf("the page would say: %v", PlainMailError(err))

@@ -3,6 +3,7 @@ package mailbox
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"time"
 
@@ -67,6 +68,14 @@ func (s *Session) CanMove() bool { return s.conn.has(imap.CapMove) || s.conn.has
 // Connected reports whether the work may go on and the server still answers, which tells a refusal from a cut.
 func (s *Session) Connected() bool {
 	return s.conn.ctx.Err() == nil && s.conn.client.Noop().Wait() == nil
+}
+
+// Blame wraps an error of the session's work in ErrUnreachable if the connection is gone.
+func (s *Session) Blame(err error) error {
+	if err == nil || s.Connected() {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrUnreachable, err)
 }
 
 // Close signs out. A change with nothing left to put back is closed, so that undo goes to one that has.

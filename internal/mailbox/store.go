@@ -70,6 +70,19 @@ func (s *Store) Filed(change string) ([]*Move, error) {
 	return s.moves(`change = ? AND state != 'returned'`, change)
 }
 
+// CountFiled counts the messages of an order that a tap or a job has put away, in any session.
+func (s *Store) CountFiled(o Order) (n int, err error) {
+	away, err := pairs[string, int](s, `SELECT print, count(*) FROM mail_moves
+		WHERE account = ? AND state = 'filed' AND CAST(record AS TEXT) ->> 'Tapped' GROUP BY print`, o.Account)
+	for _, item := range o.Items {
+		if away[item.Print] > 0 {
+			away[item.Print]--
+			n++
+		}
+	}
+	return n, err
+}
+
 // Move returns the record of one filing.
 func (s *Store) Move(id string) (*Move, error) {
 	found, err := s.moves(`id = ?`, id)
