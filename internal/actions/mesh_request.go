@@ -58,6 +58,8 @@ func grantRequest(ctx context.Context, env Env, c cards.Card) (said string, err 
 		said, err = runVerb(ctx, env, c)
 	case g.Run != nil:
 		said, outcome, err = runGranted(ctx, env, cfg, *g.Run)
+	case env.Ledger.Paused():
+		outcome, said = outcomeYes, "Curfew is paused. Your answer goes to "+peer.Name+" when you start it again."
 	default:
 		outcome, said = outcomeYes, "Your answer is on its way to "+peer.Name+"."
 	}
@@ -91,7 +93,7 @@ func tellOutcome(ctx context.Context, node *mesh.Node, peer mesh.Peer, g run.Gra
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), outcomePatience)
 	defer cancel()
 	message := fmt.Sprintf("Outcome of the request %q: %s.", g.About, outcome)
-	if _, err := node.Send(ctx, peer, mesh.Order{Mail: mesh.Mail{Kind: mesh.Message, Text: message, Quiet: true}}); err != nil {
+	if _, err := node.Send(ctx, peer, mesh.Order{Mail: mesh.Mail{Kind: mesh.Message, Text: message, Quiet: true}, Pausable: true}); err != nil {
 		return fmt.Errorf("the answer was carried out, but %s can't be told: %w", peer.Name, err)
 	}
 	return nil

@@ -11,7 +11,7 @@ func pauseCommand(app *App) *cobra.Command {
 	return &cobra.Command{
 		Use:     "pause",
 		Short:   "Stop all unattended work",
-		Long:    "Stop all unattended work: runs, wakes, triage and approved jobs. Runs end with their work kept, and none starts until resume.",
+		Long:    "Stop all unattended work: runs, wakes, triage, approved jobs and the mesh's outbox. Runs end with their work kept, and none starts until resume.",
 		Example: "  curfew pause",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

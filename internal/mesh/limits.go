@@ -67,6 +67,6 @@ const (
 	searchFor   = 1500 * time.Millisecond
 	// rejoinEvery is how soon a new network interface answers mDNS.
 	rejoinEvery = 10 * time.Second
-	// recheckEvery is how soon a transfer under way notices that its peer was revoked.
+	// recheckEvery is how soon a transfer under way notices a pause, or that its peer was revoked.
 	recheckEvery = 200 * time.Millisecond
 )

@@ -28,6 +28,8 @@ type Order struct {
 	Progress Progress
 	// Served says that the background process runs, so a peer that seems to be away needn't be waited for.
 	Served bool
+	// Pausable leaves the mail in the outbox during a pause. Delivering it would send all that waits before it.
+	Pausable bool
 }
 
 // Progress is told how much of a letter has been sent or copied. It may be nil.
@@ -73,6 +75,14 @@ func (n *Node) Send(ctx context.Context, peer Peer, o Order) (Result, error) {
 	id, err := n.post(peer, o)
 	if err != nil {
 		return Result{}, err
+	}
+	if o.Pausable {
+		var stop func()
+		ctx, stop = n.untilPaused(ctx)
+		defer stop()
+		if errors.Is(context.Cause(ctx), errPaused) {
+			return n.settle(peer, id, errPaused, o.Progress)
+		}
 	}
 	a := attempt{own: id, progress: o.Progress, patience: dialTimeout}
 	if o.Served && peer.Waiting > 0 {

@@ -27,7 +27,7 @@ func (n *Node) Wanted() bool {
 		n.Now().Add(-InviteLife).UnixMilli()).Scan(new(int)) == nil
 }
 
-// Serve listens for peers and empties the outbox, until ctx ends.
+// Serve listens for peers and empties the outbox, until ctx ends. During a pause it only listens.
 func (n *Node) Serve(ctx context.Context, hooks Hooks) error {
 	l, err := new(net.ListenConfig).Listen(ctx, "tcp", n.config.Listen)
 	if err != nil {
@@ -50,7 +50,11 @@ func (n *Node) Serve(ctx context.Context, hooks Hooks) error {
 		parts.Go(func() { answerSearches(ctx, n.self.key, port) })
 	}
 	hooks.Listening(l.Addr().String())
-	parts.Go(func() { n.Greet(ctx) })
+	parts.Go(func() {
+		if n.awaitResume(ctx) {
+			n.Greet(ctx)
+		}
+	})
 	c.run(ctx)
 	return nil
 }
@@ -95,7 +99,7 @@ func (c *courier) run(ctx context.Context) {
 	tick := time.NewTicker(pollEvery)
 	defer tick.Stop()
 	var back Key
-	for {
+	for c.node.awaitResume(ctx) {
 		keys, _ := ledger.Query(c.node.ledger, func(rows *sql.Rows) (key Key, err error) {
 			err = rows.Scan(&key)
 			return key, err
@@ -127,6 +131,8 @@ func (c *courier) trip(ctx context.Context, key Key) {
 	if ours, _ := lock.TryLock(); !ours {
 		return
 	}
+	ctx, stop := c.node.untilPaused(ctx)
+	defer stop()
 	if peer, err := c.node.PeerByKey(key); err != nil || c.node.deliver(ctx, &peer, attempt{patience: dialTimeout}) != nil {
 		c.mu.Lock()
 		defer c.mu.Unlock()

@@ -1,0 +1,36 @@
+package mesh
+
+import (
+	"context"
+	"errors"
+)
+
+// errPaused is why mail waits during a pause.
+var errPaused = errors.New("Curfew is paused")
+
+// untilPaused returns a context that ends at a pause, and has ended already during one. Its end closes a link, which
+// to the peer is a cut like any other: it keeps what has arrived.
+func (n *Node) untilPaused(parent context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	if n.ledger.Paused() {
+		cancel(errPaused)
+	}
+	go func() {
+		for sleep(ctx, recheckEvery) {
+			if n.ledger.Paused() {
+				cancel(errPaused)
+			}
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+// awaitResume reports whether there was no pause, or it was over, before ctx ended.
+func (n *Node) awaitResume(ctx context.Context) bool {
+	for n.ledger.Paused() {
+		if !sleep(ctx, pollEvery) {
+			return false
+		}
+	}
+	return true
+}
