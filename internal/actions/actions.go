@@ -22,6 +22,8 @@ type Env struct {
 	Secrets secret.Store
 	// Watch, if set, starts a process that takes back an apply should this one be killed. Its result releases it.
 	Watch func() (release func())
+	// ShowFolder opens a folder in the desktop's file manager.
+	ShowFolder func(dir string) error
 }
 
 // cardAction says what answering a card of one kind does.
@@ -30,7 +32,12 @@ type cardAction struct {
 	do func(ctx context.Context, env Env, c cards.Card) (string, error)
 	// later, if set and true, leaves the card answered until the background process calls CarryOut.
 	later func(c cards.Card) bool
+	// looks are the choices that only show the person something. They are not answers, and leave the card open.
+	looks map[string]lookAction
 }
+
+// lookAction shows what a card is about, changes nothing, and says what it did.
+type lookAction func(env Env, c cards.Card) (string, error)
 
 // errPutOff, from a card's action, leaves the card claimed for the next cycle to finish.
 var errPutOff = errors.New("put off")
@@ -45,8 +52,15 @@ var (
 
 // Answer records a person's choice, and carries it out unless it is work for later.
 func Answer(ctx context.Context, env Env, id, choice, digest string) (cards.Card, error) {
-	c, err := env.Cards.Answer(id, choice, digest)
+	c, choice, err := env.Cards.Check(id, choice, digest)
 	if err != nil {
+		return c, err
+	}
+	if look := cardActions[c.Kind].looks[choice]; look != nil {
+		c.Outcome, err = look(env, c)
+		return c, err
+	}
+	if c, err = env.Cards.Answer(id, choice, digest); err != nil {
 		return c, err
 	}
 	receipt := ledger.Receipt{Kind: "card", Subject: c.Title, Verdict: c.Answer, Rule: "person", Detail: c.ID}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"curfew/internal/cards"
@@ -20,7 +21,7 @@ const (
 )
 
 func init() {
-	cardActions[mesh.CardArtifact] = cardAction{do: seeArtifact}
+	cardActions[mesh.CardArtifact] = cardAction{do: seeArtifact, looks: map[string]lookAction{mesh.ChoiceShow: showArtifact}}
 	cardActions[mesh.CardContract] = cardAction{do: adoptContract}
 	cardActions[mesh.CardRequest] = cardAction{do: grantRequest, later: startsRun}
 	undoActions[changeContract] = restoreContract
@@ -44,6 +45,28 @@ func meshCard(env Env, c cards.Card, v any) (*mesh.Node, *config.Config, error) 
 	return OpenMesh(env)
 }
 
+const artifactMoved = "You have already moved it somewhere else."
+
+// showArtifact opens the folder around an artifact, which Curfew named. Opening the artifact itself could run it, even
+// if it is a folder: on macOS one called x.app is a program.
+func showArtifact(env Env, c cards.Card) (string, error) {
+	var id string
+	node, _, err := meshCard(env, c, &id)
+	if err != nil {
+		return "", err
+	}
+	item, err := node.Item(id)
+	if errors.Is(err, ledger.ErrNotFound) {
+		return artifactMoved, nil
+	} else if err != nil {
+		return "", err
+	}
+	if err := env.ShowFolder(filepath.Dir(item.Path)); err != nil {
+		return "", fmt.Errorf("its folder could not be opened (%w). It is at %s", err, item.Path)
+	}
+	return "Its folder is open in another window.", nil
+}
+
 func seeArtifact(_ context.Context, env Env, c cards.Card) (string, error) {
 	var id string
 	node, _, err := meshCard(env, c, &id)
@@ -52,7 +75,7 @@ func seeArtifact(_ context.Context, env Env, c cards.Card) (string, error) {
 	}
 	item, err := node.Read(id)
 	if errors.Is(err, ledger.ErrNotFound) {
-		return "You have already moved it somewhere else.", nil
+		return artifactMoved, nil
 	}
 	return "It is kept at " + item.Path, err
 }

@@ -140,29 +140,45 @@ func (s *Store) Get(id string) (Card, error) {
 	return all[0], nil
 }
 
-// Answer records the one answer to an open card whose Digest is digest.
-func (s *Store) Answer(id, choice, digest string) (Card, error) {
+// Check returns an open card whose Digest is digest, and the choice as the card spells it. It records nothing.
+func (s *Store) Check(id, choice, digest string) (Card, string, error) {
 	c, err := s.Get(id)
 	if err != nil {
-		return c, err
+		return c, "", err
 	}
 	if digest != c.Digest() {
-		return c, fault.Hint(ErrChanged, "look at the card again")
+		return c, "", fault.Hint(ErrChanged, "look at the card again")
 	}
 	i := slices.Index(c.Choices, choice)
 	if i < 0 {
 		i = slices.IndexFunc(c.Choices, func(s string) bool { return strings.EqualFold(s, choice) })
 	}
 	if i < 0 {
-		return c, fault.New(fmt.Sprintf("%q is not a choice of card %s", choice, id), "choose one of: "+strings.Join(c.Choices, ", "))
+		return c, "", fault.New(fmt.Sprintf("%q is not a choice of card %s", choice, id), "choose one of: "+strings.Join(c.Choices, ", "))
+	}
+	if c.State != Open {
+		return c, "", closed()
+	}
+	return c, c.Choices[i], nil
+}
+
+func closed() error {
+	return fault.Hint(ErrClosed, "it has been answered or has expired; see it with: curfew cards --all")
+}
+
+// Answer records the one answer to an open card whose Digest is digest.
+func (s *Store) Answer(id, choice, digest string) (Card, error) {
+	c, choice, err := s.Check(id, choice, digest)
+	if err != nil {
+		return c, err
 	}
 	now := s.Now().UnixMilli()
-	ok, err := s.step(`state = 'answered', answer = ?, answered = ? WHERE id = ? AND state = 'open' AND expires > ?`, c.Choices[i], now, id, now)
+	ok, err := s.step(`state = 'answered', answer = ?, answered = ? WHERE id = ? AND state = 'open' AND expires > ?`, choice, now, id, now)
 	if err != nil {
 		return c, err
 	}
 	if !ok {
-		return c, fault.Hint(ErrClosed, "it has been answered or has expired; see it with: curfew cards --all")
+		return c, closed()
 	}
 	return s.Get(id)
 }

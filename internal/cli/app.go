@@ -10,6 +10,7 @@ import (
 	"curfew/internal/disk"
 	"curfew/internal/ledger"
 	"curfew/internal/secret"
+	"curfew/internal/serve"
 )
 
 // App is what every command shares. It opens nothing until a command asks.
@@ -59,7 +60,7 @@ func (a *App) Env() (env actions.Env, err error) {
 	if env.Ledger, err = a.Ledger(); err != nil {
 		return env, err
 	}
-	env.Secrets, env.Watch = secret.Store{Dir: env.Paths.State}, watchApply
+	env.Secrets, env.Watch, env.ShowFolder = secret.Store{Dir: env.Paths.State}, watchApply, serve.ShowFolder
 	env.Cards, err = cards.OpenStore(env.Ledger)
 	return env, err
 }

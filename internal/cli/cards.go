@@ -107,7 +107,9 @@ func answerCommand(app *App) *cobra.Command {
 			if app.WantJSON {
 				return app.JSON(c)
 			}
-			app.Say("answered %q to: %s", c.Answer, text.Line(c.Title))
+			if c.State != cards.Open {
+				app.Say("answered %q to: %s", c.Answer, text.Line(c.Title))
+			}
 			if c.Outcome != "" {
 				app.Say("%s", c.Outcome)
 			} else {

@@ -22,8 +22,12 @@ const (
 	CardNotice   = "mesh-notice"
 )
 
-// ChoiceOK is the only answer to a card that asks nothing.
-const ChoiceOK = "ok"
+const (
+	// ChoiceOK is the only answer to a card that asks nothing.
+	ChoiceOK = "ok"
+	// ChoiceShow opens the folder that holds an artifact.
+	ChoiceShow = "show"
+)
 
 // raise raises a card that peer caused. A card's key starts with the peer's, which is how they are found again.
 func (n *Node) raise(peer Peer, key string, c cards.Card, payload any) (raised cards.Card, err error) {
@@ -107,7 +111,7 @@ func artifactCard(item Item, m Mail, afterwards string) cards.Card {
 		Kind:    CardArtifact,
 		Title:   Frame(item.From, oneLine(m.Text)),
 		Body:    fmt.Sprintf("A finished result has arrived: %s, %s. It is at\n%s", text.Count(files, "file"), humanize.Bytes(uint64(m.Size())), item.Path),
-		Effect:  "It is marked as seen, and kept at " + afterwards,
-		Choices: []string{ChoiceOK}, Labels: map[string]string{ChoiceOK: "I've seen it"},
+		Effect:  "“Show me” opens the folder that it is in. “I’ve seen it” puts this card away for good, and the result is kept at " + afterwards,
+		Choices: []string{ChoiceShow, ChoiceOK}, Labels: map[string]string{ChoiceShow: "Show me", ChoiceOK: "I’ve seen it"},
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"curfew/internal/cards"
@@ -59,16 +60,52 @@ func notify(ctx context.Context, message string) error {
 
 // Browse opens an address in the person's browser, and doesn't wait for that to close.
 func Browse(address string) error {
-	args := []string{"xdg-open"}
-	switch browser := os.Getenv("BROWSER"); {
-	case browser != "":
-		args = []string{browser}
-	case runtime.GOOS == "darwin":
-		args = []string{"open"}
-	case runtime.GOOS == "windows":
-		args = []string{"rundll32", "url.dll,FileProtocolHandler"}
+	if browser := os.Getenv("BROWSER"); browser != "" {
+		return launch(exec.Command(browser, address))
 	}
-	cmd := exec.Command(args[0], append(args[1:], address)...)
+	return launch(opener(address))
+}
+
+// ShowFolder opens a folder, given by its whole path, in the person's file manager.
+func ShowFolder(dir string) error {
+	if info, err := os.Lstat(dir); err != nil {
+		return err
+	} else if !info.IsDir() { // the opener would run a file
+		return fmt.Errorf("%s is not a folder", dir)
+	}
+	cmd := opener(dir)
+	cmd.Env = append(os.Environ(), lateDesktop()...)
+	return launch(cmd)
+}
+
+// lateDesktop returns the variables of a desktop that started after this process, as it does after a systemd service.
+func lateDesktop() (env []string) {
+	if runtime.GOOS != "linux" || os.Getenv("DISPLAY") != "" || os.Getenv("WAYLAND_DISPLAY") != "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	out, _ := exec.CommandContext(ctx, "systemctl", "--user", "show-environment").Output() // without them, the opener fails
+	wanted := []string{"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_CURRENT_DESKTOP", "XDG_DATA_DIRS", "KDE_SESSION_VERSION"}
+	for line := range strings.SplitSeq(string(out), "\n") {
+		if name, _, _ := strings.Cut(line, "="); slices.Contains(wanted, name) {
+			env = append(env, line)
+		}
+	}
+	return env
+}
+
+func opener(target string) *exec.Cmd {
+	switch runtime.GOOS {
+	case "darwin":
+		return exec.Command("open", target)
+	case "windows":
+		return exec.Command("rundll32", "url.dll,FileProtocolHandler", target)
+	}
+	return exec.Command("xdg-open", target)
+}
+
+func launch(cmd *exec.Cmd) error {
 	cmd.SysProcAttr = detached()
 	if err := cmd.Start(); err != nil {
 		return err
@@ -78,7 +115,7 @@ func Browse(address string) error {
 	select {
 	case err := <-ended:
 		return err
-	case <-time.After(2 * time.Second): // the opener is the browser itself
+	case <-time.After(2 * time.Second): // the opener is the browser or the file manager itself
 		return nil
 	}
 }
