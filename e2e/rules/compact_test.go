@@ -79,6 +79,41 @@ func TestCompactToGlobal(t *testing.T) {
 	}
 }
 
+func TestCompactGivesTheConfigThatTheHookNeeds(t *testing.T) {
+	t.Parallel()
+	lines := []string{"docker logs a", "docker logs b", "./scripts/test.sh", "npx frob", "ssh nas helm list", "ssh nas helm list -a", "git status"}
+	var old []string
+	for _, line := range lines {
+		old = append(old, "Bash("+line+")")
+	}
+	for _, c := range []struct {
+		args []string
+		want []string
+	}{
+		{[]string{localSettings}, []string{"./scripts/test.sh", "docker logs", "frob", "helm list"}},
+		{[]string{localSettings, "--global"}, []string{"./scripts/test.sh", "frob", "helm list"}},
+	} {
+		u := lab.NewUser(t)
+		u.Write(localSettings, encode(t, object{"permissions": object{"allow": old}}))
+		args := append([]string{"rules", "compact"}, c.args...)
+		var got struct {
+			Allow []string `json:"config_allow"`
+		}
+		if u.Curfew(append(args, "--json")...).OK().JSON(&got); !slices.Equal(got.Allow, c.want) {
+			t.Fatalf("%v: got %q, want %q", c.args, got.Allow, c.want)
+		}
+		out := u.Curfew(append(args, "--write")...).OK().Says("still prompt", "config.toml").Stdout
+		expect(t, u, "claude", "default", "./scripts/test.sh", "ask")
+		u.Config(out[strings.Index(out, "[rules]"):])
+		for _, line := range lines {
+			if verdict("claude", send(t, u, "claude", shellCall(t, "claude", "default", line))) == "ask" {
+				t.Errorf("%v: %s still prompts", c.args, line)
+			}
+		}
+		u.Curfew(args...).OK().Omits("still prompt", "[rules]")
+	}
+}
+
 func TestProposedVerbsAreValidConfig(t *testing.T) {
 	t.Parallel()
 	u := lab.NewUser(t)

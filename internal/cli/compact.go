@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -47,11 +48,16 @@ func rulesCompactCommand(app *App) *cobra.Command {
 				return err
 			}
 			result := compact.Compact(file.lists, guard.Rules, guard.Place)
-			if err := showCompaction(app, result); err != nil {
-				return err
-			}
 			userFile := hook.Claude.SettingsFile(guard.Place.Home)
 			isUsers := disk.Resolve(userFile) == disk.Resolve(file.path)
+			forConfig := result.ForConfig(guard.WithClaudes(globalAllows(result, userFile, isUsers, global)), guard.Place)
+			if err := showCompaction(app, compaction{result, forConfig}); err != nil {
+				return err
+			}
+			if len(forConfig) > 0 {
+				app.Say("the hook will still prompt for some of these commands: it takes no allow from a project's settings, and judges what ssh or npx runs")
+				app.Hint("add the [rules] allows that you trust to %s", guard.Place.Config)
+			}
 			if write {
 				if !global || isUsers {
 					userFile = ""
@@ -69,6 +75,27 @@ func rulesCompactCommand(app *App) *cobra.Command {
 	cmd.Flags().BoolVar(&write, "write", false, "change the file (for people only)")
 	cmd.Flags().BoolVar(&global, "global", false, "with --write, put the rules in your global Claude Code settings instead")
 	return cmd
+}
+
+// globalAllows returns the allow entries that the user's own settings will hold once the result is written.
+func globalAllows(result compact.Result, userFile string, isUsers, global bool) []string {
+	if isUsers {
+		return result.Allow
+	}
+	user, _ := readPermissions(userFile) // the hook takes nothing from a file that it can't read
+	entries := user.lists.Allow
+	for _, rule := range result.Allow {
+		if _, moves := compact.Portable(rule, ""); global && moves {
+			entries = append(entries, rule)
+		}
+	}
+	return entries
+}
+
+// compaction is a result, with the allows that the config needs for the hook to agree with it.
+type compaction struct {
+	compact.Result
+	ConfigAllow []string `json:"config_allow"`
 }
 
 // permissionsFile is a Claude Code settings file as it was read.
@@ -188,7 +215,7 @@ func plannedRewrites(file permissionsFile, result compact.Result, userFile strin
 	return []actions.Replacement{users, own}, errors.Join(usersErr, err)
 }
 
-func showCompaction(app *App, r compact.Result) (err error) {
+func showCompaction(app *App, r compaction) (err error) {
 	r.Ask, r.Deny = maskAll(r.Ask), maskAll(r.Deny)
 	if app.WantJSON {
 		err = app.JSON(r)
@@ -209,7 +236,7 @@ func maskAll(entries []string) []string {
 	return masked
 }
 
-func describeCompaction(r compact.Result) string {
+func describeCompaction(r compaction) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Allow: %d entries become %d\n", r.Before, r.After)
 	for _, rule := range r.Allow {
@@ -222,6 +249,13 @@ func describeCompaction(r compact.Result) string {
 			fmt.Fprintf(&b, "\nDropped, as %s\n", d.Why)
 		}
 		fmt.Fprintf(&b, "  %s\n", text.Line(d.Entry))
+	}
+	if len(r.ConfigAllow) > 0 {
+		b.WriteString("\nAllows for Curfew's config, without which the hook prompts\n\n[rules]\nallow = [\n")
+		for _, rule := range r.ConfigAllow {
+			fmt.Fprintf(&b, "  %s,\n", strconv.Quote(rule))
+		}
+		b.WriteString("]\n")
 	}
 	if len(r.Verbs) > 0 {
 		b.WriteString("\nNamed verbs for Curfew's config, which could replace the ssh rules\n")

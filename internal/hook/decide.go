@@ -119,13 +119,18 @@ func (g Guard) claudeAllows(line string) bool {
 	if doc, err := readSettings(Claude.SettingsFile(g.Place.Home)); err != nil || doc.Get(&entries, "permissions", "allow") != nil {
 		return false
 	}
+	return g.WithClaudes(entries).Line(line, g.Place).Verdict == rules.Allow
+}
+
+// WithClaudes returns the guard's rules together with the allow entries of the user's own Claude Code settings.
+func (g Guard) WithClaudes(entries []string) *rules.Set {
 	both := g.Rules.Clone()
 	for _, entry := range entries {
 		if strings.HasPrefix(entry, "Bash(") {
 			_ = both.Add(rules.Allow, "", entry) // an entry that is no rule of ours covers nothing
 		}
 	}
-	return both.Line(line, g.Place).Verdict == rules.Allow
+	return both
 }
 
 func readSettings(path string) (*jsonedit.Doc, error) {

@@ -43,6 +43,8 @@ type Result struct {
 	// Secrets lists, masked, the entries that held one.
 	Secrets []string `json:"secrets"`
 	Verbs   []Verb   `json:"verbs"`
+
+	covered []string // the shell lines of the entries that the allow rules stand for
 }
 
 // Dropped is an old entry that no new rule covers.
@@ -54,6 +56,7 @@ type Dropped struct {
 // entry is an old allow entry: the rules that it needs, and why it is dropped, if it is.
 type entry struct {
 	text  string
+	line  string // the shell line, if it has one
 	needs []string
 	why   string
 	// oneOff marks an exact command of a family that the default rules don't allow. Alone, it earns no rule.
@@ -84,6 +87,8 @@ func Compact(old Lists, set *rules.Set, at rules.Place) Result {
 	for _, e := range entries {
 		if e.why != "" {
 			r.Dropped = append(r.Dropped, Dropped{e.text, e.why})
+		} else if e.line != "" {
+			r.covered = append(r.covered, e.line)
 		}
 	}
 	r.Allow = append([]string{}, slices.Sorted(maps.Keys(r.Covers))...)

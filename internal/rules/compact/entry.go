@@ -88,7 +88,7 @@ func (j judge) command(line string) entry {
 	if d.Verdict != rules.Allow && !d.OnlyUnmatched() && !d.Unreadable() {
 		return refused(d)
 	}
-	e := entry{oneOff: d.Verdict != rules.Allow && !open}
+	e := entry{line: line, oneOff: d.Verdict != rules.Allow && !open}
 	for _, call := range calls(file) {
 		if why := j.add(&e, call, line, open); why != "" {
 			return entry{why: why}
