@@ -6,7 +6,7 @@ import (
 )
 
 // errPaused is why mail waits during a pause.
-var errPaused = errors.New("Curfew is paused")
+var errPaused = errors.New("unattended work is paused")
 
 // untilPaused returns a context that ends at a pause, and has ended already during one. Its end closes a link, which
 // to the peer is a cut like any other: it keeps what has arrived.
