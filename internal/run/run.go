@@ -39,11 +39,12 @@ func homeDir(l *ledger.Ledger, id string) string { return filepath.Join(l.RunDir
 // Run carries out one bounded run. When it could not be set up the result has no ID, and nothing is recorded.
 // An error beside a result with an ID is one of a run that is recorded.
 func Run(ctx context.Context, o Options) (Result, error) {
-	r, err := begin(ctx, &o)
+	r := &running{Options: &o, discardBackend: func() {}}
+	defer r.release()
+	err := r.begin(ctx)
 	if err != nil {
 		return Result{}, err
 	}
-	defer r.release()
 	if err = r.start(ctx); err != nil && r.staged != nil {
 		_, _ = r.staged.Finish(ctx) // only to release it
 	}
@@ -85,9 +86,12 @@ func Run(ctx context.Context, o Options) (Result, error) {
 	return result, errors.Join(err, finishErr, saveErr)
 }
 
-// running holds the parts of one run. Each is nil until start has made it.
+// running holds the parts of one run. Each is nil until begin or start has made it.
 type running struct {
 	*Options
+	backend        seal.Backend
+	discardBackend func()
+
 	project workspace.Project
 	active  *Active
 	scope   *Scope
@@ -98,50 +102,47 @@ type running struct {
 	shut    sync.Once
 }
 
-func begin(ctx context.Context, o *Options) (*running, error) {
-	cfg, err := o.settings()
+// begin finds the project and records the run. The back end gets ready meanwhile.
+func (r *running) begin(ctx context.Context) error {
+	cfg, err := r.settings()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	r := &running{Options: o}
-	if o.Scratch {
-		r.project.Root = o.Dir
-	} else if r.project, err = workspace.Find(ctx, o.Dir); err != nil {
-		return nil, err
+	if r.backend, err = r.sealBackend(cfg.Seal.Backend); err != nil {
+		return err
 	}
-	if err := o.checkFlags(r.project.Root); err != nil {
-		return nil, err
+	if early, ok := r.backend.(seal.Preparer); ok {
+		r.backend, r.discardBackend = early.Prepare(sealLimits(cfg.Bounds))
 	}
-	record := ledger.Run{Kind: cmp.Or(o.Kind, "run"), Project: r.project.Root, Command: o.Command, Backend: cfg.Seal.Backend}
-	if record.Continues, err = o.earlier(ctx, r.project.Root); err != nil {
-		return nil, err
+	if r.Scratch {
+		r.project.Root = r.Dir
+	} else if r.project, err = workspace.Find(ctx, r.Dir); err != nil {
+		return err
 	}
-	if r.active, err = Begin(ctx, o.Ledger, record, time.Duration(cfg.Bounds.Timeout)); err != nil {
-		return nil, err
+	if err := r.checkFlags(r.project.Root); err != nil {
+		return err
+	}
+	record := ledger.Run{Kind: cmp.Or(r.Kind, "run"), Project: r.project.Root, Command: r.Command, Backend: cfg.Seal.Backend}
+	if record.Continues, err = r.earlier(ctx, r.project.Root); err != nil {
+		return err
+	}
+	if r.active, err = Begin(ctx, r.Ledger, record, time.Duration(cfg.Bounds.Timeout)); err != nil {
+		return err
 	}
 	id := r.active.ID()
 	r.scope = &Scope{
-		ID: id, Continues: record.Continues, Project: r.project.Root, Origin: r.project.Origin, Dir: o.Ledger.RunDir(id),
-		GoSums:  host.GoSums(r.project.Root, disk.Resolve(o.Dir)),
-		Command: o.Command, Config: cfg, Branches: o.Branches, ModelOnly: o.ModelOnly, Tools: o.Tools,
-		Paths: o.Paths, Ledger: o.Ledger, Cards: o.Cards, Secrets: o.Secrets, Known: new(secret.Known), End: r.active.End,
+		ID: id, Continues: record.Continues, Project: r.project.Root, Origin: r.project.Origin, Dir: r.Ledger.RunDir(id),
+		GoSums:  host.GoSums(r.project.Root, disk.Resolve(r.Dir)),
+		Command: r.Command, Config: cfg, Branches: r.Branches, ModelOnly: r.ModelOnly, Tools: r.Tools,
+		Paths: r.Paths, Ledger: r.Ledger, Cards: r.Cards, Secrets: r.Secrets, Known: new(secret.Known), End: r.active.End,
 	}
-	return r, nil
+	return nil
 }
 
 // start builds the seal with its doors, and starts the command.
 func (r *running) start(ctx context.Context) error {
 	scope, cfg := r.scope, r.scope.Config
 	gitFiles := r.gitFiles(ctx)
-	backend, err := r.sealBackend(cfg.Seal.Backend)
-	if err != nil {
-		return err
-	}
-	if early, ok := backend.(seal.Preparer); ok {
-		var discard func()
-		backend, discard = early.Prepare(sealLimits(cfg.Bounds))
-		defer discard()
-	}
 	spec, err := hostSpec(scope)
 	if err != nil {
 		return err
@@ -180,7 +181,7 @@ func (r *running) start(ctx context.Context) error {
 	if r.Started != nil {
 		r.Started(scope.ID)
 	}
-	if r.sealed, err = r.startSeal(backend, spec); err != nil {
+	if r.sealed, err = r.startSeal(spec); err != nil {
 		return err
 	}
 	gateway.Serve(r.sealed.Listener)
@@ -211,6 +212,7 @@ func (r *running) shutDoors() {
 
 func (r *running) release() {
 	r.shutDoors()
+	r.discardBackend()
 	if r.sealed == nil {
 		return
 	}

@@ -25,7 +25,7 @@ func (i interruption) Error() string {
 }
 
 // startSeal starts the seal. That can take long in a container, so a signal or the end of the run gives it up.
-func (r *running) startSeal(backend seal.Backend, spec seal.Spec) (seal.Seal, error) {
+func (r *running) startSeal(spec seal.Spec) (seal.Seal, error) {
 	ctx, cancel := context.WithCancel(r.active.Context)
 	defer cancel()
 	var sig os.Signal
@@ -37,7 +37,7 @@ func (r *running) startSeal(backend seal.Backend, spec seal.Spec) (seal.Seal, er
 		case <-ctx.Done():
 		}
 	})
-	sealed, err := backend.Start(ctx, spec)
+	sealed, err := r.backend.Start(ctx, spec)
 	cancel()
 	switch watching.Wait(); {
 	case sig != nil && err != nil:
