@@ -160,6 +160,21 @@ func TestIgnoredFilesStayBehind(t *testing.T) {
 	d.same("when asked", "new\n", d.Sh(`cat build/* out/1 logs/x.log`))
 }
 
+func TestLargeFilesThatKeepTheirSize(t *testing.T) {
+	d := newDev(t)
+	const fill = `fill() { { echo $2; head -c 2000000 /dev/zero; echo $3; } >$1; }
+		`
+	d.Sh(fill + `mkdir build; for f in start end same build/start build/end build/same; do fill $f a a; done`)
+	d.agent(fill + `for dir in . build; do fill $dir/start b a; fill $dir/end a b; fill $dir/same a a; done`)
+	d.same("changes", "modified end\nmodified start\n", d.report().changes())
+	d.Curfew("diff").OK().Says("2 git-ignored files left behind")
+	const ends = `cat start end build/start build/end | tr -d '\0\n'`
+	d.Curfew("apply", "--ignored").OK()
+	d.same("applied", "baabbaab", d.Sh(ends))
+	d.Curfew("undo").OK()
+	d.same("undone", "aaaaaaaa", d.Sh(ends))
+}
+
 func TestStagedExtraFolders(t *testing.T) {
 	d := newDev(t)
 	d.Sh(`mkdir ~/data ~/lib; echo 1 >~/data/f; echo made-up-secret >~/data/.env; cd ~/lib; ` + firstCommit)

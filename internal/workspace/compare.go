@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -223,6 +224,17 @@ func (v *view) sum(ctx context.Context, want func(*record) bool) error {
 		}
 	}
 	return errors.Join(readers.Wait(), ctx.Err())
+}
+
+// startsApart spares the reading of a large file that has changed in its first bytes, as a rebuilt program has.
+func (v *view) startsApart(r *record) bool {
+	const large, start = 1 << 20, 4 << 10
+	if r.New.Size < large || r.Withheld != "" || !r.New.unread() || !r.Old.unread() {
+		return false
+	}
+	theirs, theirErr := readRegular(v.host, r.Rel, start)
+	ours, ourErr := readRegular(v.upper, r.Rel, start)
+	return theirErr == nil && ourErr == nil && !bytes.Equal(theirs, ours)
 }
 
 // at returns what the run's view holds at a path, and the root to read it from. The path's folders must be real.
