@@ -8,7 +8,18 @@ import (
 	"curfew/internal/lab"
 )
 
-func BenchmarkStart(b *testing.B) {
+// onEachHost measures as on a laptop or a server, and as in a container, where /etc takes a mount for each entry.
+func onEachHost(b *testing.B, measure func(*testing.B)) {
+	b.Run("machine", func(b *testing.B) {
+		lab.PlainEtc(b)
+		measure(b)
+	})
+	b.Run("mounts-in-etc", measure)
+}
+
+func BenchmarkStart(b *testing.B) { onEachHost(b, start) }
+
+func start(b *testing.B) {
 	u := lab.NewUser(b)
 	u.Write("README", "a project\n")
 	u.Sh("git init -q && git add . && git commit -qm first")
@@ -23,7 +34,9 @@ func BenchmarkStart(b *testing.B) {
 }
 
 // BenchmarkWarmGoBuild edits one file of a project whose dependencies are in the host's cache, then builds and tests it.
-func BenchmarkWarmGoBuild(b *testing.B) {
+func BenchmarkWarmGoBuild(b *testing.B) { onEachHost(b, warmGoBuild) }
+
+func warmGoBuild(b *testing.B) {
 	u := lab.NewUser(b)
 	u.Env = append(u.Env, "CGO_ENABLED=0")
 	u.Write("go.mod", "module example.test/shop\n\ngo 1.22\n")

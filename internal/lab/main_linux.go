@@ -135,12 +135,27 @@ func buildMachine(scratch string) error {
 		"passwd":      fmt.Sprintf("%sdev:x:%d:%[2]d::/nonexistent:/bin/sh\n", passwd, ordinaryID),
 	} {
 		file := filepath.Join(scratch, name)
-		err = errors.Join(err, os.WriteFile(file, []byte(content), 0o644), unix.Mount(file, "/etc/"+name, "", unix.MS_BIND, ""))
+		err = errors.Join(err, os.WriteFile(file, []byte(content), 0o644), bindInEtc(file))
 	}
 	ip := exec.Command("ip", "-batch", "-")
 	ip.Stdin = strings.NewReader("link set lo up\naddress add " + PublicIP + "/32 dev lo\naddress add " + PrivateIP + "/32 dev lo\n")
 	ip.Stderr = os.Stderr
 	return errors.Join(err, ip.Run())
+}
+
+func bindInEtc(file string) error {
+	return unix.Mount(file, "/etc/"+filepath.Base(file), "", unix.MS_BIND, "")
+}
+
+// PlainEtc takes the lab's files out of /etc until the end of a test, which can't be parallel or resolve a name. With
+// them the lab is like a container, whose /etc a seal has to show piece by piece. Without them it is like the machine.
+func PlainEtc(t testing.TB) {
+	t.Helper()
+	NeedRoot(t)
+	for _, name := range []string{"hosts", "resolv.conf", "passwd"} {
+		Must(t, unix.Unmount("/etc/"+name, unix.MNT_DETACH))
+		t.Cleanup(func() { Must(t, bindInEtc(filepath.Join(scratch(t), name))) })
+	}
 }
 
 // asUser makes cmd run under that user and group ID.
