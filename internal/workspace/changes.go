@@ -273,7 +273,9 @@ func (w *Workspace) examine(ctx context.Context, commits string, live bool) (*re
 func (w *Workspace) examineTree(ctx context.Context, res *result, v *view, g *guard, committed map[string]bool) error {
 	steps := []func() error{
 		func() error { return v.compare(ctx) },
-		func() error { return v.sum(ctx, func(r *record) bool { return r.Old.alike(r.New) && !v.startsApart(r) }) },
+		func() error {
+			return v.sum(ctx, func(r *record) bool { return r.Old.alike(r.New) && !v.startsApart(r) })
+		},
 		func() error { return w.excuseRewrites(ctx, v) },
 		func() error { return w.markIgnored(ctx, v, committed) },
 		func() error { return v.sum(ctx, func(r *record) bool { return !r.Ignored }) },
