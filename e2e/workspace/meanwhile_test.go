@@ -160,6 +160,20 @@ func TestIgnoredFilesStayBehind(t *testing.T) {
 	d.same("when asked", "new\n", d.Sh(`cat build/* out/1 logs/x.log`))
 }
 
+// No diff shows what is in it, and neither would git status afterwards.
+func TestARebuiltProgramStaysBehind(t *testing.T) {
+	d := newDev(t)
+	d.Sh(`printf 'shop\nlocal.ini\nlogo\n' >>.gitignore; printf 'old\0' | tee shop logo >plain; echo old >local.ini; git add -f logo; git commit -qam ignore`)
+	d.agent(`printf 'new\0' | tee shop logo >plain; echo new >local.ini`)
+	d.same("changes", "modified local.ini\nmodified logo\nmodified plain\n", d.report().changes())
+	d.Curfew("apply").OK().Says("1 git-ignored file left behind")
+	d.same("by default", "old\x00", d.Read("shop"))
+	d.Curfew("apply", "--ignored").OK()
+	d.same("when asked", "new\x00", d.Read("shop"))
+	d.Curfew("undo").OK()
+	d.same("undone", "old\x00", d.Read("shop"))
+}
+
 func TestLargeFilesThatKeepTheirSize(t *testing.T) {
 	d := newDev(t)
 	const fill = `fill() { { echo $2; head -c 2000000 /dev/zero; echo $3; } >$1; }
@@ -250,9 +264,9 @@ func TestAContinuationTakesBackWhatWasAppliedMeanwhile(t *testing.T) {
 
 func TestAFileThatMovesToAnIgnoredPathArrives(t *testing.T) {
 	d := newDev(t)
-	d.Sh(`echo my notes >notes.md`)
-	d.agent(`mkdir build; mv notes.md build/; echo an other >build/cache; cp a.txt build/copy; mv a.txt c.txt`, "--apply").Says("2 git-ignored files")
-	d.same("the folder", "notes.md\nmy notes\n", d.Sh(`test ! -e notes.md; ls build; cat build/notes.md`))
+	d.Sh(`echo my notes >notes.md; echo my plan >plan.md; mkdir build; echo old >build/plan.md`)
+	d.agent(`mv notes.md plan.md build/; echo an other >build/cache; cp a.txt build/copy; mv a.txt c.txt`, "--apply").Says("2 git-ignored files")
+	d.same("the folder", "notes.md\nplan.md\nmy notes\nmy plan\n", d.Sh(`test ! -e notes.md; ls build; cat build/*`))
 }
 
 func TestNobodyIsSurprisedByAnApplyOnAnotherBranch(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 const ignoreFile = ".gitignore"
 
 // markIgnored marks what git ignores and doesn't track, by the .gitignore files as the run left them. Such files stay
-// behind. The exception is an edit to an existing file outside any ignored folder, which is seldom a build's doing.
+// behind. The exception is an edit to an existing text file outside any ignored folder, which is seldom a build's doing.
 // A deletion is judged by the person's rules as well: when a folder moves, its rules go with it and its ignored files
 // don't arrive.
 func (w *Workspace) markIgnored(ctx context.Context, v *view, committed map[string]bool) error {
@@ -69,7 +69,7 @@ func (v *view) followMoves(ctx context.Context) error {
 	if len(deleted) == 0 {
 		return nil
 	}
-	suspect := func(r *record) bool { return r.Ignored && r.Old.Type == absent && sizes[r.New.Size] }
+	suspect := func(r *record) bool { return r.Ignored && r.New.Type == regular && sizes[r.New.Size] }
 	if err := v.sum(ctx, suspect); err != nil {
 		return err
 	}
@@ -125,17 +125,24 @@ func (w *Workspace) ignoredIn(ctx context.Context, v *view, n int, records []*re
 		return nil, err
 	}
 	answers := setOf(git.Fields(out))
+	delete(answers, "./")
 	var ignored []*record
 	for _, r := range records {
-		if !slices.ContainsFunc(ignoreQuestions(top, r), func(question string) bool { return !answers[question] || question == "./" }) {
+		if asked := ignoreQuestions(top, r); answers[asked[0]] && (answers[asked[len(asked)-1]] || v.binary(r)) {
 			ignored = append(ignored, r)
 		}
 	}
 	return ignored, nil
 }
 
-// ignoreQuestions are the paths that git must ignore for a record to stay behind. The leading dot keeps git from
-// reading a colon as pathspec magic.
+// binary reports whether the run left a file that git would not show as text, such as a rebuilt program.
+func (v *view) binary(r *record) bool {
+	start, _ := readRegular(v.upper, r.Rel, binaryTest)
+	return bytes.IndexByte(start, 0) >= 0
+}
+
+// ignoreQuestions are a record's path and, for an edit, its folder's. The leading dot keeps git from reading a colon
+// as pathspec magic.
 func ignoreQuestions(top string, r *record) []string {
 	question := "./" + r.Rel
 	if top != "." {

@@ -20,6 +20,7 @@ const (
 const (
 	maxDiffSize       = 4 << 20   // a larger file is shown by its size
 	maxInspectSize    = 4 << 20   // package.json, .gitignore and the like
+	binaryTest        = 8000      // how far git looks for a zero byte
 	maxRefFileSize    = 256 << 20 // packed-refs and reftables
 	maxCommits        = 1000      // commits listed for one branch; the rest are counted
 	maxSubject        = 200       // bytes of a commit's subject and author
