@@ -83,7 +83,7 @@ func newLifeline() *lifeline {
 	for fd := range uintptr(2) {
 		_, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, pipeSize) // Only speed depends on it.
 	}
-	return &lifeline{in: bufio.NewReaderSize(os.Stdin, pipeSize/4)}
+	return &lifeline{in: bufio.NewReader(os.Stdin)}
 }
 
 func (l *lifeline) Read(p []byte) (int, error) {
