@@ -41,7 +41,7 @@ func (f Finder) claude() (*Login, error) {
 	readJSON(filepath.Join(dir, "settings.json"), &settings)
 	get := func(name string) string {
 		saved, _ := settings.Env[name].(string)
-		return cmp.Or(os.Getenv(name), saved)
+		return cmp.Or(saved, os.Getenv(name)) // in Claude Code's order, or one provider's key could go to another
 	}
 	l, err := newLogin(Claude, model.Anthropic, "ANTHROPIC_BASE_URL", cmp.Or(f.Models.Anthropic.BaseURL, get("ANTHROPIC_BASE_URL")))
 	if err != nil {

@@ -17,15 +17,29 @@ import (
 )
 
 type codexSettings struct {
-	BaseURL   string `toml:"openai_base_url"`
-	Provider  string `toml:"model_provider"`
-	Providers map[string]struct {
-		BaseURL string `toml:"base_url"`
-		EnvKey  string `toml:"env_key"`
-		Token   string `toml:"experimental_bearer_token"`
+	BaseURL   string                   `toml:"openai_base_url"`
+	Provider  string                   `toml:"model_provider"`
+	Providers map[string]codexProvider `toml:"model_providers"`
+	Profile   string
+	Profiles  map[string]codexSettings
+}
 
-		UsesOpenAIAuth bool `toml:"requires_openai_auth"`
-	} `toml:"model_providers"`
+type codexProvider struct {
+	BaseURL string `toml:"base_url"`
+	EnvKey  string `toml:"env_key"`
+	Token   string `toml:"experimental_bearer_token"`
+
+	UsesOpenAIAuth bool `toml:"requires_openai_auth"`
+}
+
+// provider returns the one that the user has chosen, and whether Curfew knows where that is.
+func (s codexSettings) provider() (_ codexProvider, known bool) {
+	name := cmp.Or(s.Profiles[s.Profile].Provider, s.Provider, "openai")
+	if own, ok := s.Providers[name]; ok {
+		return own, true
+	}
+	builtIn, known := map[string]string{"openai": "", "ollama": "http://localhost:11434/v1", "lmstudio": "http://localhost:1234/v1"}[name]
+	return codexProvider{BaseURL: builtIn}, known
 }
 
 type codexAuth struct {
@@ -43,11 +57,14 @@ func (f Finder) codex() (*Login, error) {
 	if text, err := disk.ReadText(filepath.Join(dir, "config.toml"), maxFile); err == nil {
 		_ = toml.Unmarshal([]byte(text), &settings) // Codex itself reports a broken file
 	}
-	provider := settings.Providers[settings.Provider]
+	provider, known := settings.provider()
 	base := cmp.Or(f.Models.OpenAI.BaseURL, os.Getenv("OPENAI_BASE_URL"), provider.BaseURL, settings.BaseURL)
 	l, err := newLogin(Codex, model.OpenAI, "OPENAI_BASE_URL", base)
 	if err != nil {
 		return nil, err
+	}
+	if !known && base == "" && f.Models.OpenAI.Key == "" {
+		return l, nil // The user's code is not meant for OpenAI.
 	}
 	l.keyless = base != "" && base == provider.BaseURL && provider.EnvKey == "" && !provider.UsesOpenAIAuth
 	authFile := filepath.Join(dir, "auth.json")

@@ -28,10 +28,15 @@ const (
 	maxBundleLine  = 32 << 20
 )
 
-type googleLogin struct {
-	Access  string `json:"access_token"`
-	Refresh string `json:"refresh_token"`
-	Expiry  int64  `json:"expiry_date"`
+func (f Finder) googleToken(file string) *oauth2.Token {
+	var own struct {
+		Access  string `json:"access_token"`
+		Refresh string `json:"refresh_token"`
+		Expiry  int64  `json:"expiry_date"`
+	}
+	readJSON(file, &own)
+	f.Known.Add(secret.New(own.Refresh))
+	return &oauth2.Token{AccessToken: own.Access, RefreshToken: own.Refresh, Expiry: time.UnixMilli(own.Expiry)}
 }
 
 func (f Finder) gemini() (*Login, error) {
@@ -42,16 +47,16 @@ func (f Finder) gemini() (*Login, error) {
 	if err != nil {
 		return nil, err
 	}
-	var own googleLogin
-	readJSON(filepath.Join(dir, "oauth_creds.json"), &own)
+	file := filepath.Join(dir, "oauth_creds.json")
+	own := f.googleToken(file)
 	stored, _ := f.stored(Gemini)
 	switch key := first(f.reference("models.gemini.key", f.Models.Gemini.Key, 0), f.literal("GEMINI_API_KEY", get("GEMINI_API_KEY")), stored); {
 	case key.name != "":
 		f.use(l, key, nil, "X-Goog-Api-Key")
 		l.Env = []string{"GEMINI_API_KEY=" + Placeholder}
-	case own.Access+own.Refresh != "" && !l.Custom:
+	case own.AccessToken+own.RefreshToken != "" && !l.Custom:
 		l.API, l.Base, l.Subscription = model.CodeAssist, model.CodeAssist.Home(), true
-		f.use(l, f.google(own), nil, "Authorization")
+		f.use(l, f.google(file, own), nil, "Authorization")
 		l.Env = []string{"GOOGLE_GENAI_USE_GCA=true", "GOOGLE_CLOUD_ACCESS_TOKEN=" + Placeholder}
 		if project := get("GOOGLE_CLOUD_PROJECT"); project != "" {
 			l.Env = append(l.Env, "GOOGLE_CLOUD_PROJECT="+project)
@@ -73,14 +78,15 @@ func dotenv(file string) map[string]string {
 
 // google refreshes the login in memory. Google's tokens last an hour, and unlike the
 // others its refresh token stays valid after use, so the host's login is unharmed.
-func (f Finder) google(own googleLogin) source {
-	f.Known.Add(secret.New(own.Refresh))
+func (f Finder) google(file string, token *oauth2.Token) source {
 	var mu sync.Mutex
-	token := &oauth2.Token{AccessToken: own.Access, RefreshToken: own.Refresh, Expiry: time.UnixMilli(own.Expiry)}
 	client := sync.OnceValues(geminiClient)
 	return source{"Gemini CLI's own login", func(ctx context.Context) (secret.Value, error) {
 		mu.Lock()
 		defer mu.Unlock()
+		if !token.Valid() {
+			token = f.googleToken(file) // Gemini CLI outside may have renewed it.
+		}
 		if token.Valid() {
 			return secret.New(token.AccessToken), nil
 		}
@@ -105,7 +111,13 @@ func geminiClient() (*oauth2.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	files, _ := filepath.Glob(filepath.Join(filepath.Dir(disk.Resolve(program)), "*.js")) // then there are none
+	// The command is a link into the bundle, or the shim of npm on Windows, of pnpm or of Volta.
+	const bundle = "node_modules/@google/gemini-cli/bundle"
+	var files []string
+	for _, place := range []string{".", bundle, "global/*/" + bundle, "../tools/image/packages/@google/gemini-cli/lib/" + bundle} {
+		found, _ := filepath.Glob(filepath.Join(filepath.Dir(disk.Resolve(program)), place, "*.js")) // then there are none
+		files = append(files, found...)
+	}
 	pattern := regexp.MustCompile(`^(?:var|const) OAUTH_CLIENT_(ID|SECRET) = ["']([^"']+)`)
 	for _, file := range files {
 		if found := search(file, pattern); len(found) == 2 {
@@ -113,7 +125,7 @@ func geminiClient() (*oauth2.Config, error) {
 			return &oauth2.Config{ClientID: found["ID"], ClientSecret: found["SECRET"], Endpoint: endpoint}, nil
 		}
 	}
-	return nil, errors.New("this version keeps its OAuth client in a place that Curfew doesn't know")
+	return nil, errors.New("its OAuth client is in no place that Curfew knows")
 }
 
 func search(file string, pattern *regexp.Regexp) map[string]string {

@@ -57,6 +57,10 @@ func TestEachCredentialGoesOnlyWhereItBelongs(t *testing.T) {
 		{Codex, "router.test map[Authorization:[Bearer secret-router]]", []string{provider, "OPENAI_API_KEY=secret-key", "ROUTER_KEY=secret-router"}},
 		{Codex, "router.test map[]", []string{provider, "OPENAI_API_KEY=secret-key", codexLogin}},
 		{Codex, "router.test map[]", []string{strings.Replace(provider, "env_key", "#", 1), "OPENAI_API_KEY=secret-key"}},
+		{Claude, "llm.test map[X-Api-Key:[secret-other]]", []string{"ANTHROPIC_API_KEY=secret-key",
+			`~/.claude/settings.json={"env": {"ANTHROPIC_BASE_URL": "https://llm.test", "ANTHROPIC_API_KEY": "secret-other"}}`}},
+		{Codex, "localhost:11434 map[]", []string{"~/.codex/config.toml=model_provider = 'ollama'", "OPENAI_API_KEY=secret-key", codexLogin}},
+		{Codex, "localhost:1234 map[]", []string{"~/.codex/config.toml=profile = 'home'\n[profiles.home]\nmodel_provider = 'lmstudio'", codexLogin}},
 		{Gemini, "generativelanguage.googleapis.com map[X-Goog-Api-Key:[secret-key]]", []string{"~/.gemini/.env=# mine\r\nexport GEMINI_API_KEY = \"secret-key\" # new\r\n"}},
 	} {
 		t.Run(c.agent, func(t *testing.T) {
@@ -104,4 +108,30 @@ func TestAKeyInACustomHeaderIsASecretToo(t *testing.T) {
 	if !slices.Equal(credential.Secrets, []string{"secret-key", "secret-relay"}) || !f.Known.Contains("secret-relay") || f.Known.Contains("the-platform-team") {
 		t.Errorf("replies lose %q, and the run knows %q", credential.Secrets, f.Known.Forms())
 	}
+}
+
+func TestAnUnknownProviderIsNotTakenForOpenAI(t *testing.T) {
+	if l := find(t, user(t, "~/.codex/config.toml=model_provider = 'amazon-bedrock'", "OPENAI_API_KEY=secret-key"), Codex); l.Source != "" {
+		t.Errorf("it would use %s", l.Source)
+	}
+}
+
+func TestGeminisClientIsFoundBehindAShim(t *testing.T) {
+	f := user(t, "~/pnpm/gemini=#!/bin/sh",
+		"~/pnpm/global/5/node_modules/@google/gemini-cli/bundle/chunk.js=var OAUTH_CLIENT_ID = 'id';\nvar OAUTH_CLIENT_SECRET = 'made-up';")
+	lab.Must(t, os.Chmod(f.Paths.Home+"/pnpm/gemini", 0o700))
+	t.Setenv("PATH", f.Paths.Home+"/pnpm")
+	if client, err := geminiClient(); err != nil || client.ClientID != "id" {
+		t.Errorf("got %v, %v", client, err)
+	}
+}
+
+func TestATokenThatGeminiOutsideHasRenewedIsUsed(t *testing.T) {
+	f := user(t, `~/.gemini/oauth_creds.json={"access_token": "old", "expiry_date": 1}`, "PATH=")
+	l := find(t, f, Gemini)
+	if err := l.Check(t.Context()); err == nil || !strings.Contains(err.Error(), "can't be renewed") {
+		t.Errorf("got %v", err)
+	}
+	lab.Must(t, os.WriteFile(f.Paths.Home+"/.gemini/oauth_creds.json", []byte(`{"access_token": "new", "expiry_date": 99999999999999}`), 0o600))
+	lab.Must(t, l.Check(t.Context()))
 }
