@@ -55,6 +55,34 @@ func TestTheNextRunTidiesUpAfterAKilledOne(t *testing.T) {
 	u.Curfew("diff", id).OK().Says("+hello", "-notes")
 }
 
+func TestAFileThatCanNotBeReadDoesNotSpoilTheRecovery(t *testing.T) {
+	e := labengine.Shared(t, "docker")
+	u := newUser(t, e)
+	u.Sh("mkdir closed; cd closed; seq 100 | xargs touch; chmod 0 *")
+	cmd := startSealed(t, u, unfinished("late-riser"))
+	lab.Must(t, cmd.Process.Kill())
+	exitCode(cmd)
+	u.Curfew("diff").OK().Says("+hello", "-notes").Omits("cut off", "closed")
+	if written := u.Sh("cd " + u.State() + "/runs/*/workspace/upper/0; find . -type f"); written != "./greeting.txt\n" {
+		t.Errorf("fetched %q", written)
+	}
+}
+
+func TestPrunedVolumesAreNotPassedOverInSilence(t *testing.T) {
+	e := labengine.Shared(t, "docker")
+	u, before := newUser(t, e), e.Docker(t, "volume", "ls", "--quiet")
+	cmd := startSealed(t, u, unfinished("pruned"))
+	lab.Must(t, cmd.Process.Kill())
+	exitCode(cmd)
+	lab.Eventually(t, "the container to go", func() bool { return e.Docker(t, "ps", "--all", "--quiet") == "" })
+	for volume := range strings.FieldsSeq(e.Docker(t, "volume", "ls", "--quiet")) {
+		if !strings.Contains(before, volume) {
+			e.Docker(t, "volume", "rm", volume)
+		}
+	}
+	u.Curfew("diff").OK().Says("its volumes were removed")
+}
+
 // The daemon is killed alone, so its container lives on and must notice by itself.
 func TestAfterTheEngineDiesTheWorkIsApplied(t *testing.T) {
 	for _, name := range []string{"docker", "podman"} {

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -39,7 +40,9 @@ func Recover(ctx context.Context, l *ledger.Ledger, record ledger.Run, progress 
 	if err == nil {
 		err = backend.Recover(ctx, record.ID)
 	}
-	if err != nil {
+	if errors.Is(err, docker.ErrLoss) {
+		return fault.Hint(fmt.Errorf("run %s was cut off, and %w", record.ID, err), "the rest is kept; look it over with `curfew diff`")
+	} else if err != nil {
 		return fault.New(fmt.Sprintf("run %s was cut off, so the changes of its last moments may be missing: %v", record.ID, err),
 			"they are fetched by themselves once the container engine runs, unless the run has been applied by then")
 	}

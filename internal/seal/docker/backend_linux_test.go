@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 
 	"curfew/internal/fault"
@@ -107,6 +108,34 @@ func TestFilesOutOfSightCountAgainstTheDiskBound(t *testing.T) {
 			f.Ends(f.Start("sh", "-ec", hide+"; for i in $(seq 50); do head -c 20000000 /dev/zero; sleep 1; done"), seal.Exit{Code: 137, Bound: seal.BoundDisk})
 		})
 	}
+}
+
+func TestAFolderWhoseChangesStayInsideCountsAgainstTheDiskBound(t *testing.T) {
+	f, shown := newFixture(t), lab.Dir(t)
+	f.Spec.Limits.Disk, f.Spec.ReadOnly = 1<<20, []string{shown}
+	f.Write(shown+"/large", strings.Repeat("x", 2<<20))
+	f.Sh("sleep 1; echo fine", "fine\n")
+	f.Ends(f.Start("sh", "-ec", "chmod u+w "+shown+"; for i in $(seq 50); do head -c 20000000 /dev/zero; sleep 1; done >"+shown+"/file"),
+		seal.Exit{Code: 137, Bound: seal.BoundDisk})
+}
+
+func TestAFrozenEngineDoesNotHoldTheLauncher(t *testing.T) {
+	lab.Strain(t)
+	socket, front := strings.TrimPrefix(labengine.Shared(t, "docker").Host, "unix://"), lab.Dir(t)+"/socket"
+	relay := exec.CommandContext(t.Context(), lab.Tool(t, "socat"), "UNIX-LISTEN:"+front+",fork", "UNIX-CONNECT:"+socket)
+	relay.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	lab.Must(t, relay.Start())
+	lab.Eventually(t, "the relay", func() bool { _, err := os.Stat(front); return err == nil })
+	s := subject(t, &labengine.Engine{Host: "unix://" + front})
+	f := sealtest.NewFixture(t, s)
+	sealed := f.Start("sh", "-c", "echo ready; sleep 600")
+	f.Stdout.Await(t, "ready")
+	lab.Must(t, errors.Join(syscall.Kill(-relay.Process.Pid, syscall.SIGSTOP), sealed.Signal(syscall.SIGKILL)))
+	if _, err := sealed.Wait(); !strings.Contains(fault.HintOf(err), "once the engine runs again") {
+		t.Errorf("got %v", err)
+	}
+	lab.Must(t, errors.Join(sealed.Close(), syscall.Kill(-relay.Process.Pid, syscall.SIGCONT)))
+	lab.Must(t, s.Backend.(Backend).Recover(t.Context(), f.Spec.ID))
 }
 
 func TestWorkIsKeptWhenAFolderAboveTheProjectIsMoved(t *testing.T) {

@@ -3,6 +3,7 @@ package docker
 import (
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -105,10 +106,13 @@ func fill(carrier *wire.Carrier, want *listing, before map[string]versions, stat
 	if err := f.carryOut(carrier, status); err != nil {
 		return nil, err
 	}
-	return f.after, carrier.Receive(func(e wire.Entry) error {
+	err = carrier.Receive(func(e wire.Entry) error {
 		f.after[e.Path] = versions{f.after[e.Path].Host, e.Stamp}
 		return nil
 	})
+	// A file that was out of reach never arrived.
+	maps.DeleteFunc(f.after, func(_ string, v versions) bool { return v.Copy == wire.Stamp{} })
+	return f.after, err
 }
 
 func (f *filling) carryOut(carrier *wire.Carrier, status *status) error {

@@ -16,6 +16,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
+
 	"curfew/internal/seal"
 	"curfew/internal/seal/docker/wire"
 )
@@ -36,6 +38,8 @@ type mirror struct {
 	limited bool
 	// sure is the last host folder that was found to be real.
 	sure string
+	// spelled holds each host path that was written, by its folded form.
+	spelled map[string]string
 
 	received atomic.Int64
 	// lost names a file that the host couldn't hold, and how many there were.
@@ -52,7 +56,7 @@ type target struct {
 
 func newMirror(layers Layers, uppers map[string]string, start map[string]versions, scratch string, disk int64) (*mirror, error) {
 	// Twice the bound, since a run that passes it is ended a moment later, and keeps its work.
-	m := &mirror{layers: layers, start: start, scratch: scratch, room: 2 * disk, limited: disk > 0}
+	m := &mirror{layers: layers, start: start, scratch: scratch, room: 2 * disk, limited: disk > 0, spelled: map[string]string{}}
 	for inside, dir := range uppers {
 		manifest, err := layers.ReadManifest(dir)
 		if err != nil {
@@ -161,9 +165,12 @@ func (m *mirror) place(t *target, rel string, e wire.Entry, made string) error {
 		if _, was := m.start[e.Path]; was && t.layered {
 			t.deleted[rel], t.dirty = true, true
 		}
+		if m.taken(host) {
+			return nil // It was refused, and what is there is another's.
+		}
 		return m.remove(host)
 	}
-	if err := m.remove(host); err != nil {
+	if err := m.clear(host); err != nil {
 		return err
 	}
 	if t.deleted[rel] {
@@ -194,8 +201,11 @@ func (m *mirror) makeFolder(t *target, rel string) error {
 	if err := m.makeFolder(t, path.Dir(rel)); err != nil {
 		return err
 	}
-	if info, err := os.Lstat(host); err != nil || !info.IsDir() {
-		if err := cmp.Or(m.remove(host), os.Mkdir(host, m.startMode(t.inside+"/"+rel))); err != nil {
+	if info, err := os.Lstat(host); err != nil || !info.IsDir() || m.taken(host) {
+		if err := m.clear(host); err != nil {
+			return err
+		}
+		if err := os.Mkdir(host, m.startMode(t.inside+"/"+rel)); err != nil {
 			return err
 		}
 		m.room -= wire.Block
@@ -216,6 +226,29 @@ func (m *mirror) startMode(name string) fs.FileMode {
 	return 0o755
 }
 
+// taken reports whether the host has another of the run's files at a path, as macOS and Windows have foo at Foo.
+func (m *mirror) taken(host string) bool {
+	other, written := m.spelled[fold(host)]
+	if !written || other == host {
+		return false
+	}
+	one, oneErr := os.Lstat(host)
+	two, twoErr := os.Lstat(other)
+	return oneErr == nil && twoErr == nil && os.SameFile(one, two)
+}
+
+func fold(host string) string { return strings.ToLower(norm.NFC.String(host)) }
+
+// clear makes room for a new entry at a path.
+func (m *mirror) clear(host string) error {
+	if m.taken(host) {
+		return errors.New("this machine can't tell its name from that of another")
+	}
+	err := m.remove(host)
+	m.spelled[fold(host)] = host
+	return err
+}
+
 // remove removes what the mirror itself, or the workspace for it, had put at a path.
 func (m *mirror) remove(host string) error {
 	info, err := os.Lstat(host)
@@ -225,8 +258,8 @@ func (m *mirror) remove(host string) error {
 	if info.IsDir() {
 		m.sure = ""
 	}
-	_ = filepath.WalkDir(host, func(_ string, entry fs.DirEntry, err error) error {
-		if err != nil {
+	_ = filepath.WalkDir(host, func(name string, entry fs.DirEntry, err error) error {
+		if delete(m.spelled, fold(name)); err != nil {
 			return nil //nolint:nilerr // What can't be counted stays charged.
 		}
 		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
@@ -250,6 +283,7 @@ func (m *mirror) known() (entries []wire.Entry, err error) {
 	for _, t := range m.targets {
 		err = cmp.Or(err, filepath.WalkDir(t.dir, func(host string, entry fs.DirEntry, err error) error {
 			if rel := strings.TrimPrefix(host, t.dir); err == nil && rel != "" {
+				m.spelled[fold(host)] = host
 				entries = append(entries, wire.Entry{Path: t.inside + filepath.ToSlash(rel), Stamp: wire.Stamp{Kind: wire.KindOf(entry.Type())}})
 			}
 			return err
@@ -273,5 +307,5 @@ func (m *mirror) losses() error {
 	if m.lostCount == 0 {
 		return nil
 	}
-	return fmt.Errorf("%d of the run's files can't be kept on this machine, such as %s", m.lostCount, m.lost)
+	return fmt.Errorf("%w: %d of its files can't be kept on this machine, such as %s", ErrLoss, m.lostCount, m.lost)
 }

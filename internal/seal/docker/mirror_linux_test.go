@@ -144,3 +144,19 @@ func TestAFileThatTheHostCanNotHoldIsNamed(t *testing.T) {
 		t.Errorf("got %v and %v", err, m.shown(t))
 	}
 }
+
+// A second link to a file stands in for a disk that ignores case.
+func TestNamesThatTheHostCanNotTellApartDoNotReplaceEachOther(t *testing.T) {
+	m := newMirrored(t, 0)
+	lab.Must(t, m.send(change{wire.File, "/p/notes", "first"}, change{wire.File, "/p/Notes", "apart"}))
+	lab.Must(t, m.losses())
+	for _, second := range []change{{wire.File, "/p/NOTES", "second"}, {wire.File, "/p/NOTES/x", "second"}, {wire.Gone, "/p/NOTES", ""}} {
+		m = newMirrored(t, 0)
+		lab.Must(t, m.send(change{wire.File, "/p/notes", "first"}))
+		lab.Must(t, os.Link(m.upper+"/notes", m.upper+"/NOTES"))
+		lab.Must(t, m.send(second))
+		if got := m.shown(t)["/p/NOTES"].content; got != "first" || errors.Is(m.losses(), ErrLoss) == (second.kind == wire.Gone) {
+			t.Errorf("%v left %q, and said %v", second, got, m.losses())
+		}
+	}
+}

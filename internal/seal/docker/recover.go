@@ -17,8 +17,15 @@ import (
 	"curfew/internal/seal/docker/wire"
 )
 
-// lockPoll is how often a slot that another process is tidying is tried.
-const lockPoll = 20 * time.Millisecond
+const (
+	// lockPoll is how often a slot that another process is tidying is tried.
+	lockPoll = 20 * time.Millisecond
+	// answerWait is how long an engine that may have frozen has to show that it hasn't.
+	answerWait = 20 * time.Second
+)
+
+// ErrLoss says that no further try would fetch more of a run's work.
+var ErrLoss = errors.New("some of the run's work may be missing")
 
 // Recover fetches the last changes of a run that was cut off, by the death of its launcher or of the engine, and
 // removes what that run left. It asks the run's own engine, and does nothing for any other run.
@@ -71,26 +78,33 @@ func (b Backend) recoverFrom(ctx context.Context, s *slot) error {
 
 // settle finishes what the run that had a slot could not.
 func (b Backend) settle(ctx context.Context, client *engine.Client, s *slot) error {
+	var loss error
 	x := s.index()
 	if s.Work != nil && x.Run == s.Run && b.Layers.Reopen(s.Run) {
-		if err := cmp.Or(b.collect(ctx, client, s, x.Entries), seal.RemoveScratch(s.Work.Scratch)); err != nil {
+		if loss = b.collect(ctx, client, s, x.Entries); loss != nil && !errors.Is(loss, ErrLoss) {
+			return loss
+		}
+		if err := seal.RemoveScratch(s.Work.Scratch); err != nil {
 			return err
 		}
 	}
-	return vacate(ctx, client, s, x.large())
+	return cmp.Or(vacate(ctx, client, s, x.large()), loss)
 }
 
 // collect starts a fresh helper on a slot's volumes, and takes from it what the upper layers lack.
 func (b Backend) collect(ctx context.Context, client *engine.Client, s *slot, start map[string]versions) error {
 	status := newStatus(b.Progress)
 	defer status.clear()
-	volumes, err := client.Volumes(ctx, ownerLabel)
+	asking, cancel := context.WithTimeout(ctx, answerWait)
+	defer cancel()
+	volumes, err := client.Volumes(asking, ownerLabel)
 	if err != nil {
 		return err
 	}
 	for _, inside := range s.Volumes {
+		// An empty one in its place would look as if the run had deleted everything.
 		if !slices.ContainsFunc(volumes, func(v engine.Volume) bool { return v.Name == s.volume(inside) }) {
-			return nil // Somebody has pruned it. An empty one in its place would look as if the run had deleted everything.
+			return fmt.Errorf("%w: its volumes were removed before the changes of its last moments were fetched", ErrLoss)
 		}
 	}
 	m, err := newMirror(b.Layers, s.Work.Uppers, start, s.Work.Scratch, s.Work.Disk)
@@ -118,7 +132,7 @@ func (b Backend) collect(ctx context.Context, client *engine.Client, s *slot, st
 		return nil
 	}
 	_, err = l.next()
-	return err
+	return cmp.Or(err, m.losses())
 }
 
 func (m *mirror) progress() string {

@@ -27,6 +27,8 @@ const (
 	// The engine is asked how much a container has written every sizeRest, and more rarely when that is slow.
 	sizeRest   = 2 * time.Second
 	restFactor = 20
+
+	restIsKept = "the rest of its work is kept: curfew diff"
 )
 
 // running is a container seal.
@@ -154,7 +156,7 @@ func (r *running) supervise(m *mirror) {
 	status.clear()
 	r.line.cut()
 	r.conclude(exit, err, mirrorErr)
-	r.err = cmp.Or(r.err, fault.Hint(m.losses(), "the rest of its work is kept: curfew diff"))
+	r.err = cmp.Or(r.err, fault.Hint(m.losses(), restIsKept))
 }
 
 // conclude says how the run ended. If the helper didn't see it through, a fresh one fetches the rest of the work.
@@ -174,7 +176,9 @@ func (r *running) conclude(exit seal.Exit, err, mirrorErr error) {
 		err = mirrorErr
 	}
 	r.exit.Code = killed
-	if fetchErr := r.collect(context.Background(), r.client, r.slot, r.index.Entries); fetchErr != nil {
+	if fetchErr := r.collect(context.Background(), r.client, r.slot, r.index.Entries); errors.Is(fetchErr, ErrLoss) {
+		r.err = fault.Hint(fmt.Errorf("%w; %w", cmp.Or(err, mirrorErr), fetchErr), restIsKept)
+	} else if fetchErr != nil {
 		r.stranded = true
 		r.err = fault.New(fmt.Sprintf("%v; its last changes can't be fetched now: %v", cmp.Or(err, mirrorErr), fetchErr),
 			"its work up to a moment before is kept; once the engine runs again, `curfew diff` and `curfew apply` fetch the rest")

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -86,7 +87,7 @@ func overSSH(address *url.URL) (net.Conn, error) {
 
 type sshStream struct {
 	io.WriteCloser
-	out  io.Reader
+	out  io.ReadCloser
 	cmd  *exec.Cmd
 	said bytes.Buffer
 	wait func() error
@@ -104,14 +105,15 @@ func (s *sshStream) Write(p []byte) (int, error) {
 
 // explain gives the words of an ssh that has failed, whichever pipe showed it first.
 func (s *sshStream) explain(err error) error {
-	if err != nil && s.wait() != nil {
+	if err != nil && !errors.Is(err, os.ErrClosed) && s.wait() != nil {
 		return fmt.Errorf("ssh: %s", strings.TrimSpace(s.said.String()))
 	}
 	return err
 }
 
 func (s *sshStream) Close() error {
-	go s.wait() //nolint:errcheck // It ends with its input.
+	go s.wait()   //nolint:errcheck // It ends with its input.
+	s.out.Close() // A read must not wait for an ssh whose network has gone.
 	return s.WriteCloser.Close()
 }
 

@@ -105,10 +105,26 @@ func (c *workingCopy) survey(roots []string, live bool) *survey {
 		s.used += unlinkedBytes()
 	}
 	if limit := c.Limits.Disk; limit > 0 {
-		s.over = s.used > limit || s.blind && c.free-freeBytes() > limit
+		dropped := c.free-freeBytes() > limit
+		if dropped {
+			c.chargeUnstaged(s)
+		}
+		s.over = s.used > limit || s.blind && dropped
 	}
 	c.took = time.Since(began)
 	return s
+}
+
+// chargeUnstaged counts what the command has written to the volumes' folders whose changes don't go back.
+func (c *workingCopy) chargeUnstaged(s *survey) {
+	unstaged := &survey{live: s.live}
+	for root := range setOf(c.Volumes, c.Skip) {
+		inVolume := slices.ContainsFunc(c.Volumes, func(volume string) bool { _, below := wire.Below(volume, root); return below })
+		if inVolume && !slices.Contains(c.Watch, root) {
+			c.walk(unstaged, root)
+		}
+	}
+	s.used, s.blind = s.used+unstaged.used, s.blind || unstaged.blind
 }
 
 func (c *workingCopy) walk(s *survey, dir string) {
