@@ -15,6 +15,8 @@ const resizePoll = 250 * time.Millisecond
 type input struct {
 	file    *os.File
 	stopped atomic.Bool
+	// shared has no effect here: a console serves its readers in the order in which they asked.
+	shared bool
 }
 
 func newInput(file *os.File) *input { return &input{file: file} }

@@ -18,6 +18,10 @@ type pass struct {
 	setting, undo string
 }
 
+// style names the settings that a terminal saves with the cursor. Restoring that brings them back, so the command's own
+// reset doesn't count, and theirs sorts after every other.
+const style = "style"
+
 // judge is the allowlist of sequences.
 func judge(sequence string) []pass {
 	switch {
@@ -32,9 +36,9 @@ func judge(sequence string) []pass {
 	case sequence == ">":
 		return []pass{{sequence: sequence, setting: "keypad"}}
 	case oneOf(sequence, "(0 )0"):
-		return []pass{{sequence: sequence, setting: sequence[:1], undo: "\x1b" + sequence[:1] + "B"}}
+		return []pass{{sequence: sequence, setting: style + sequence[:1], undo: "\x1b" + sequence[:1] + "B"}}
 	case oneOf(sequence, "(B )B"):
-		return []pass{{sequence: sequence, setting: sequence[:1]}}
+		return []pass{{sequence: sequence}}
 	}
 	return nil
 }
@@ -54,10 +58,10 @@ func judgeControl(sequence string) []pass {
 		return []pass{{sequence: sequence, setting: setting, undo: undo}}
 	}
 	switch {
-	case len(form) == 1 && strings.Contains("@ABCDEFGHIJKLMPSTXZ`abdefgsu", form), form == "!p":
+	case len(form) == 1 && strings.Contains("@ABCDEFGHIJKLMPSTXZ`abdefgsu", form), form == "!p", form == "m" && (numbers == "" || numbers == "0"):
 		return []pass{{sequence: sequence}}
 	case form == "m":
-		return change("style", "\x1b[m", numbers == "" || numbers == "0")
+		return change(style, "\x1b[m", false)
 	case form == "r":
 		return change("region", "\x1b7\x1b[r\x1b8", numbers == "")
 	case form == " q":

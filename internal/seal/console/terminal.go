@@ -109,7 +109,7 @@ func (t *Terminal) Relay(pty io.ReadWriter, resize func(rows, cols uint16)) (wai
 	stopKeys := func() {}
 	if t.in != nil {
 		keys := newInput(t.in)
-		stopKeys = keys.stop
+		keys.shared, stopKeys = !t.Raw, keys.stop
 		go t.copyKeys(pty, keys)
 	}
 	screen := filter{interactive: t.Raw}

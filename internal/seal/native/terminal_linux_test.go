@@ -115,3 +115,20 @@ func TestTerminalInAPipeline(t *testing.T) {
 	f.Sh(`test -t 0; test ! -t 1; printf 'said\033[6n\n' >&2; cat`, "typed\n")
 	s.Await(t, "said\r\n")
 }
+
+func TestAPasswordForAnotherProgramOfThePipelineStaysOutside(t *testing.T) {
+	f := newFixture(t)
+	s := openScreen(f)
+	f.Spec.Stdout = &f.Stdout
+	sealed := f.Start("sh", "-c", "echo ready; cat")
+	f.Stdout.Await(t, "ready")
+	for range 20 {
+		if line := s.nextLine(t, "password\n"); line != "password\n" {
+			t.Fatalf("the other program read %q", line)
+		}
+	}
+	s.press(t, "for the command\n\x04")
+	if f.Ends(sealed, seal.Exit{}); f.Stdout.String() != "ready\nfor the command\n" {
+		t.Errorf("the command read %q", f.Stdout.String())
+	}
+}
