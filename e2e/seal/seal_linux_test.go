@@ -244,3 +244,14 @@ func TestPorts(t *testing.T) {
 	lab.Run(t, u.Command("curl", "-s", "localhost:5003")).OK().Says("from the dev server")
 	lab.Run(t, u.Command("curl", "-s", lab.PublicIP+":5003")).Exits(7)
 }
+
+func TestCargosFolderMayBeALink(t *testing.T) {
+	u := lab.NewUser(t)
+	u.Write("~/disk/cargo/bin/greet", "#!/bin/sh\necho from cargo\n")
+	u.Write("~/disk/cargo/credentials.toml", "SECRET")
+	u.Write("~/disk/cargo/registry/src/index.crates.io-1/lib.rs", "a public crate")
+	u.Sh("ln -s disk/cargo ~/.cargo")
+	u.Env = append(u.Env, "PATH="+u.Path("~/.cargo/bin")+":/usr/bin:/bin")
+	sealed(u, `greet; cat $CARGO_HOME/registry/src/*/lib.rs; touch $CARGO_HOME/lock; ! cat ~/.cargo/credentials.toml`).
+		OK().Says("from cargo", "a public crate").Omits("SECRET")
+}

@@ -40,8 +40,13 @@ func findCaches(m *Machine) (caches []seal.Cache, env []string) {
 		// The index is filed by address, which can be guessed. A lock file names content by its hash.
 		c.Path, c.Unlisted, c.Hide = m.inHome(".npm/_cacache"), true, []string{"index-v5", "tmp"}
 	})
+	cargo := m.inHome(".cargo")
+	if m.realInHome(".cargo") != cargo { // That link leads to the tools, and Cargo needs a folder to write to.
+		cargo = m.inHome(".cargo-home")
+		env = append(env, "CARGO_HOME="+cargo)
+	}
 	add("", m.folder("CARGO_HOME", m.inHome(".cargo"))+"/registry", func(c *seal.Cache) {
-		c.Path, c.Hide = m.inHome(".cargo/registry"), privateRegistries(c.Source)
+		c.Path, c.Hide = cargo+"/registry", privateRegistries(c.Source)
 	})
 	return caches, env
 }

@@ -27,6 +27,8 @@ type Machine struct {
 	GoSums string
 	// Program is the first word of the command. Given as a full path, it is shown as a link on the PATH would be.
 	Program string
+
+	real map[string]string
 }
 
 func (m *Machine) getenv(name string) string {
@@ -44,17 +46,29 @@ func (m *Machine) folder(variable, usual string) string {
 
 func (m *Machine) inHome(path string) string { return filepath.Join(m.Home, path) }
 
+// realInHome follows links too: people keep such folders on another disk, or among their dotfiles.
+func (m *Machine) realInHome(path string) string {
+	if m.real == nil {
+		m.real = map[string]string{}
+	}
+	if m.real[path] == "" {
+		m.real[path] = disk.Resolve(m.inHome(path))
+	}
+	return m.real[path]
+}
+
 // Survey returns what a seal needs to run this machine's programs, and the
 // variables that lead to it. The links on the way to the named paths come along,
 // so that those are found under the names that the user knows.
 func (m *Machine) Survey(named []string) (seal.Host, []string) {
 	tools := findTools(m)
+	needed := slices.Clone(tools.paths)
 	for _, path := range named {
-		tools.resolve(path, 0)
+		needed = append(needed, tools.resolve(path, 0))
 	}
 	caches, env := findCaches(m)
-	cargo := m.folder("CARGO_HOME", m.inHome(".cargo"))
-	hide := slices.Concat(tools.hide, systemSecrets(), []string{
+	cargo := disk.Resolve(m.folder("CARGO_HOME", m.inHome(".cargo")))
+	hide := slices.Concat(tools.hide, tools.clutterAround(needed), systemSecrets(), []string{
 		m.State, m.ConfigFile, cargo + "/credentials", cargo + "/credentials.toml", cargo + "/git", cargo + "/registry",
 	})
 	return seal.Host{Tools: tools.paths, Links: tools.links, Caches: caches, Hide: hide}, slices.Concat(m.toolEnv(), env)
@@ -75,12 +89,12 @@ func (m *Machine) mayShow(path string) bool {
 		return false
 	}
 	for _, name := range strings.Fields(".local .local/share .local/state .config .cache") {
-		if path == m.inHome(name) {
+		if path == m.realInHome(name) {
 			return false
 		}
 	}
 	return !slices.ContainsFunc(strings.Fields(".ssh .gnupg .aws .azure .kube .config/gcloud .config/gh .password-store"),
-		func(name string) bool { return disk.Within(m.inHome(name), path) })
+		func(name string) bool { return disk.Within(m.realInHome(name), path) })
 }
 
 func (m *Machine) inProject(path string) bool { return m.Project != "" && disk.Within(m.Project, path) }

@@ -100,6 +100,9 @@ func TestPrivateCodeInCaches(t *testing.T) {
 		mod + "cache/vcs/0a/HEAD":                               false,
 		mod + "github.com/cloned/repo@v1.0.0/a.go":              false,
 		mod + "github.com/cloned/repo/v2@v2.0.0/a.go":           false,
+		mod + "git.other.example/team/x.git@v1.0.0/a.go":        false,
+		mod + "go.other.example/!own@v1.0.0/a.go":               false,
+		mod + "go.other.example/public@v1.0.0/a.go":             true,
 		".cargo/registry/src/index.crates.io-19/serde/lib.rs":   true,
 		".cargo/registry/src/crates.corp.example-20/x/lib.rs":   false,
 		".npm/_cacache/index-v5/00/entry":                       false,
@@ -109,6 +112,10 @@ func TestPrivateCodeInCaches(t *testing.T) {
 		write(t, m.inHome(name), "h1:real=", 0o644)
 	}
 	write(t, m.inHome(mod+"cache/vcs/0a.info"), "git3:ssh://git@github.com/cloned/repo.git", 0o644)
+	write(t, m.inHome(mod+"cache/vcs/0b.info"), "git3:https://git.other.example/team/x", 0o644)
+	for module, repository := range map[string]string{"!own": "cloned", "public": "public"} {
+		write(t, m.inHome(mod+"cache/download/go.other.example/"+module+"/@v/v1.0.0.info"), `{"Origin": {"URL": "https://github.com/`+repository+`/repo"}}`, 0o644)
+	}
 	write(t, m.Project+"/backend/go.sum", "github.com/Acme/ours v1.0.0 h1:real=\r\ngithub.com/Acme/ours v2.0.0 h1:guessed=", 0o644)
 	write(t, m.Project+"/services/api/go.sum", "github.com/Acme/ours v1.0.0/go.mod "+goModSum([]byte("h1:real="))+"\ngithub.com/Acme/theirs v1.0.0 h1:guessed=\n", 0o644)
 	write(t, m.inHome("other/go.sum"), "github.com/Acme/ours v2.0.0 h1:real=\n", 0o644)

@@ -25,7 +25,7 @@ func (t *tools) around(dir string) []string {
 		return []string{prefix}
 	case !isBin(dir) || prefix == t.Home:
 		return nil
-	case prefix == t.inHome(".local"):
+	case prefix == t.realInHome(".local"):
 		return in(prefix, "lib lib64 libexec include")
 	case has("pyvenv.cfg"): // "python -m venv ." makes one of a project's own folder.
 		return in(prefix, "pyvenv.cfg lib lib64 include share etc/jupyter")
@@ -36,8 +36,13 @@ func (t *tools) around(dir string) []string {
 	case isCheckout(prefix):
 		return nil
 	}
-	// The usual parts of an installation, and then Homebrew's, conda's, Volta's and Bun's.
-	return in(prefix, "lib lib64 libexec include share Cellar opt ssl x86_64-conda-linux-gnu tools install/global")
+	parts := "lib lib64 libexec include share"
+	for _, own := range [][2]string{{"Cellar", "Cellar opt"}, {"conda-meta", "ssl x86_64-conda-linux-gnu"}, {"bin/volta", "tools"}, {"bin/bun", "install/global"}} {
+		if marker, more := own[0], own[1]; has(marker) {
+			parts += " " + more
+		}
+	}
+	return in(prefix, parts)
 }
 
 // settingsAround returns where npm, pip and conda keep the tokens of the installations that a folder of programs

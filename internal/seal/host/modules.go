@@ -3,6 +3,7 @@ package host
 import (
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -68,12 +69,40 @@ func clonedRepositories(cache fs.FS) (repositories []string) {
 	notes, _ := fs.Glob(cache, "cache/vcs/*.info")
 	for _, name := range notes {
 		note, _ := fs.ReadFile(cache, name)
-		if _, address, ok := strings.Cut(strings.TrimSpace(string(note)), "://"); ok {
-			address = address[strings.LastIndex(address, "@")+1:]
-			repositories = append(repositories, address, strings.TrimSuffix(address, ".git"))
+		if address := addressOf(string(note)); address != "" {
+			repositories = append(repositories, address, address+".git")
 		}
 	}
-	return repositories
+	if len(repositories) == 0 {
+		return nil
+	}
+	return append(repositories, aliases(cache, repositories)...)
+}
+
+// addressOf returns a repository's host and path.
+func addressOf(url string) string {
+	_, address, _ := strings.Cut(strings.TrimSpace(url), "://")
+	return strings.TrimSuffix(address[strings.LastIndex(address, "@")+1:], ".git")
+}
+
+// aliases lists the modules that came from one of the repositories under a name of their own, such as go.corp.example/x.
+func aliases(cache fs.FS, repositories []string) (modules []string) {
+	_ = fs.WalkDir(cache, path.Clean(downloads), func(name string, _ fs.DirEntry, err error) error {
+		if err != nil || name == downloads+"sumdb" || name == downloads+"github.com" { // The large ones, which have no aliases.
+			return fs.SkipDir
+		}
+		module, _, ok := strings.Cut(name[len(downloads)-1:], "/@v/")
+		if !ok || path.Ext(name) != ".info" {
+			return nil
+		}
+		var version struct{ Origin struct{ URL string } }
+		if text, _ := fs.ReadFile(cache, name); json.Unmarshal(text, &version) == nil && slices.Contains(repositories, addressOf(version.Origin.URL)) {
+			modules = append(modules, module)
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return modules
 }
 
 // provenFiles lists the private files of the cache whose checksums the project's go.sum holds.
@@ -136,8 +165,11 @@ func allBut(cache fs.FS, name string, keep []string) (hide []string) {
 	if slices.Contains(keep, name) {
 		return nil
 	}
+	if !slices.ContainsFunc(keep, func(kept string) bool { return strings.HasPrefix(kept, name+"/") }) {
+		return []string{name}
+	}
 	entries, err := fs.ReadDir(cache, name)
-	if err != nil || !slices.ContainsFunc(keep, func(kept string) bool { return strings.HasPrefix(kept, name+"/") }) {
+	if err != nil {
 		return []string{name}
 	}
 	for _, entry := range entries {

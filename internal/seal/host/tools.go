@@ -22,6 +22,8 @@ type tools struct {
 	*Machine
 	paths, hide []string
 	links       []seal.Link
+	// clutter is what lies in folders of programs, and is none.
+	clutter []string
 
 	shown, scanned map[string]bool
 	resolved       map[string]string
@@ -106,9 +108,23 @@ func (t *tools) addFolder(dir string) {
 		if entry.Type()&fs.ModeSymlink != 0 && !isCloudCLI(entry.Name()) {
 			t.addProgram(t.resolve(path, 0))
 		} else if t.shown[dir] && !isRelease(dir) && !servesPrograms(dir, entry) {
-			t.hide = append(t.hide, path)
+			t.clutter = append(t.clutter, path)
 		}
 	}
+}
+
+// clutterAround lists the clutter, less the way to each needed path, such as ~/bin/nvim/bin in ~/bin.
+func (t *tools) clutterAround(needed []string) (hide []string) {
+	keep := make([]string, len(needed))
+	for i, path := range needed {
+		keep[i] = strings.TrimPrefix(path, "/")
+	}
+	for _, path := range t.clutter {
+		for _, name := range allBut(os.DirFS("/"), strings.TrimPrefix(path, "/"), keep) {
+			hide = append(hide, "/"+name)
+		}
+	}
+	return hide
 }
 
 // servesPrograms says whether an entry of a folder on the PATH is a program, or
@@ -117,6 +133,9 @@ func servesPrograms(dir string, entry fs.DirEntry) bool {
 	name := entry.Name()
 	if entry.IsDir() && slices.Contains(strings.Fields("host sdk sdk-manifests shared packs templates"), name) {
 		return exists(filepath.Join(dir, "dotnet"))
+	}
+	if entry.IsDir() && name == ".store" { // The code of .NET's global tools.
+		return filepath.Base(filepath.Dir(dir)) == ".dotnet"
 	}
 	if entry.IsDir() {
 		return !isCheckout(dir) && slices.Contains(strings.Fields("bin lib lib64 libexec include share node_modules global cache internal"), name)

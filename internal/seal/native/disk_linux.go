@@ -27,6 +27,7 @@ type diskMeter struct {
 	folders     []string
 	limit       int64
 	freeAtStart int64
+	reserve     int64
 
 	walked   int64
 	lastWalk time.Time
@@ -42,7 +43,8 @@ func newDiskMeter(spec *seal.Spec) *diskMeter {
 	}
 	d.freeAtStart = d.free()
 	if d.limit = spec.Limits.Disk; d.freeAtStart > 0 {
-		d.limit = min(d.limit, d.freeAtStart-min(d.freeAtStart/10, maxReserve))
+		d.reserve = min(d.freeAtStart/10, maxReserve)
+		d.limit = min(d.limit, d.freeAtStart-d.reserve)
 	}
 	return d
 }
@@ -63,7 +65,12 @@ func (d *diskMeter) passed(other int64) bool {
 	if d.limit == 0 {
 		return false
 	}
-	dropped := d.freeAtStart - d.free()
+	free := d.free()
+	// A deleted file that is only mapped, or on its way through a socket, shows nowhere else.
+	if free < d.reserve {
+		return true
+	}
+	dropped := d.freeAtStart - free
 	rest := max(slowLook, restFactor*d.walkTook)
 	if dropped+other > d.limit {
 		rest = 4 * d.walkTook
