@@ -2,6 +2,7 @@
 package install_test
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"strings"
@@ -17,14 +18,19 @@ func TestMain(m *testing.M) { lab.Main(m) }
 func in(t *testing.T, dir, script string) lab.Result {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "sh", "-ec", script)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), lab.GoEnv()...)
+	cmd.Dir, cmd.Env = dir, append(append(os.Environ(), "GOGC=400"), lab.GoEnv()...)
 	return lab.Run(t, cmd).OK()
 }
 
-// clone returns a clone by URL, outside the checkout, and its commit.
+var clonePath string
+
+// clone returns a fresh clone by URL, outside the checkout, and its commit. All have one path, so Go compiles them once.
 func clone(t *testing.T) (dir, commit string) {
-	dir = lab.Dir(t)
-	return dir, strings.TrimSpace(in(t, dir, "git clone -q file://"+lab.Root()+" . && git rev-parse --short HEAD").Stdout)
+	if clonePath == "" {
+		clonePath = lab.Dir(t)
+	}
+	lab.Must(t, errors.Join(os.RemoveAll(clonePath), os.Mkdir(clonePath, 0o755)))
+	return clonePath, strings.TrimSpace(in(t, clonePath, "git clone -q file://"+lab.Root()+" . && git rev-parse --short HEAD").Stdout)
 }
 
 // sealedJob checks that a copy of the program works for an ordinary user with an empty home.

@@ -142,5 +142,8 @@ func search(file string, pattern *regexp.Regexp) map[string]string {
 			found[string(match[1])] = string(match[2])
 		}
 	}
+	if lines.Err() != nil {
+		return nil
+	}
 	return found
 }

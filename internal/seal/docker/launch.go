@@ -151,7 +151,7 @@ func (l *line) listen() {
 	lines := bufio.NewScanner(l.streams[wire.Control])
 	for range cap(l.events) {
 		var event wire.Event
-		if !lines.Scan() || json.Unmarshal(lines.Bytes(), &event) != nil {
+		if !lines.Scan() || lines.Err() != nil || json.Unmarshal(lines.Bytes(), &event) != nil {
 			l.cut()
 			return
 		}
