@@ -34,9 +34,19 @@ func start(b *testing.B) {
 }
 
 // BenchmarkWarmGoBuild edits one file of a project whose dependencies are in the host's cache, then builds and tests it.
-func BenchmarkWarmGoBuild(b *testing.B) { onEachHost(b, warmGoBuild) }
+func BenchmarkWarmGoBuild(b *testing.B) {
+	onEachHost(b, func(b *testing.B) { compareBuilds(b, smallGoProject(b), editSmall, "") })
+}
 
-func warmGoBuild(b *testing.B) {
+// BenchmarkAgedGoCache does the same with a cache that was last used hours ago, in which Go marks each entry that it uses.
+func BenchmarkAgedGoCache(b *testing.B) {
+	lab.PlainEtc(b)
+	compareBuilds(b, smallGoProject(b), editSmall, "mkdir -p ~/.cache; find ~/.cache -type f -exec touch -c -d '3 hours ago' {} +")
+}
+
+const editSmall = `printf 'package main\nconst edit = %d\n' > edit.go; go build; go test -count=1`
+
+func smallGoProject(b *testing.B) *lab.User {
 	u := lab.NewUser(b)
 	u.Env = append(u.Env, "CGO_ENABLED=0")
 	u.Write("go.mod", "module example.test/shop\n\ngo 1.22\n")
@@ -66,7 +76,7 @@ func TestServe(t *testing.T) {
 }
 `)
 	u.Sh("git init -q && echo shop > .gitignore && git add . && git commit -qm first")
-	compareBuilds(b, u, `printf 'package main\nconst edit = %d\n' > edit.go; go build; go test -count=1`)
+	return u
 }
 
 // BenchmarkWarmGoBuildOfCurfew does the same in a clone of this project, with the caches of the one who runs it.
@@ -75,15 +85,17 @@ func BenchmarkWarmGoBuildOfCurfew(b *testing.B) {
 	u.Env = append(u.Env, lab.GoEnv()...)
 	u.Sh("git clone -q file://" + lab.Root() + " .")
 	compareBuilds(b, u, `export CGO_ENABLED=0 GOFLAGS=-buildvcs=false; printf 'package triage\nconst Edit = %d\n' > internal/triage/edit.go
-		go build ./cmd/curfew; go test -count=1 ./internal/triage`)
+		go build ./cmd/curfew; go test -count=1 ./internal/triage`, "")
 }
 
-// compareBuilds gives each turn of the script a number that no cache has seen.
-func compareBuilds(b *testing.B, u *lab.User, script string) {
+// compareBuilds gives each turn of the script a number that no cache has seen. Before runs, untimed, ahead of each.
+func compareBuilds(b *testing.B, u *lab.User, script, before string) {
+	prepare := func() { u.Sh(before) }
 	times := inTurn(b,
-		func() { u.Sh(fmt.Sprintf(script, time.Now().UnixNano())) },
-		func() { u.Curfew("run", "--", "sh", "-ec", fmt.Sprintf(script, time.Now().UnixNano())).OK() })
-	b.ReportMetric(milliseconds(times[0]), "unsealed-ms")
-	b.ReportMetric(milliseconds(times[1]), "sealed-ms")
-	b.ReportMetric(float64(times[1])/float64(times[0]), "times-unsealed")
+		prepare, func() { u.Sh(fmt.Sprintf(script, time.Now().UnixNano())) },
+		prepare, func() { u.Curfew("run", "--", "sh", "-ec", fmt.Sprintf(script, time.Now().UnixNano())).OK() })
+	unsealed, sealed := times[1], times[3]
+	b.ReportMetric(milliseconds(unsealed), "unsealed-ms")
+	b.ReportMetric(milliseconds(sealed), "sealed-ms")
+	b.ReportMetric(float64(sealed)/float64(unsealed), "times-unsealed")
 }

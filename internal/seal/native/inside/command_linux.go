@@ -57,12 +57,12 @@ func start(plan *Plan) (pid int, err error) {
 		if err := dropPrivileges(); err != nil {
 			return fmt.Errorf("drop privileges: %w", err)
 		}
-		renames, err := installFilter()
+		calls, err := installFilter()
 		if err != nil {
 			return fmt.Errorf("install the seccomp filter: %w", err)
 		}
-		if renames != NoFD {
-			go serveRenames(renames)
+		if calls != NoFD {
+			go serveCalls(calls, plan)
 		}
 		pid, err = forkExec(plan.Command, attr)
 		return err

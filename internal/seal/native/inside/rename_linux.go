@@ -1,13 +1,10 @@
 package inside
 
 import (
-	"bytes"
 	"errors"
 	"path"
-	"runtime"
 	"strconv"
 	"strings"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,59 +13,6 @@ import (
 // that has a lower part, which breaks "git mv". So init sees every rename first,
 // and rebuilds such a folder in the upper layer. This is a convenience and guards
 // nothing: it runs with no more rights than the caller has.
-
-// notification is struct seccomp_notif, and response is struct seccomp_notif_resp.
-type notification struct {
-	id         uint64
-	pid, flags uint32
-	number     int32
-	arch       uint32
-	ip         uint64
-	args       [6]uint64
-}
-
-type response struct {
-	id    uint64
-	value int64
-	errno int32
-	flags uint32
-}
-
-func serveRenames(listener int) {
-	runtime.LockOSThread()
-	if dropPrivileges() != nil {
-		unix.Exit(1)
-	}
-	// Where the kernel has it, this hands the processor straight to init and back.
-	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
-	for {
-		var call notification
-		if err := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&call)); err != nil {
-			if hungUp(listener) {
-				return
-			}
-			continue
-		}
-		reply := response{id: call.id}
-		if !renameFolder(&call) {
-			reply.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
-		}
-		_ = ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&reply))
-	}
-}
-
-func hungUp(fd int) bool {
-	fds := []unix.PollFd{{Fd: int32(fd)}}
-	n, _ := unix.Poll(fds, 0)
-	return n > 0 && fds[0].Revents&unix.POLLHUP != 0
-}
-
-func ioctl(fd int, request uintptr, argument unsafe.Pointer) error {
-	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(argument)); errno != 0 {
-		return errno
-	}
-	return nil
-}
 
 // renameFolder deals with a rename that moves a folder within an overlay, and
 // says whether it is done. Otherwise the kernel carries on with the call.
@@ -140,18 +84,6 @@ func locate(pid int, dirfd int32, address uint64) (entry, bool) {
 	defer unix.Close(base)
 	dir, err := unix.Openat2(base, folder, &how)
 	return entry{dir, last}, err == nil
-}
-
-func readString(pid int, address uint64) string {
-	var buffer [unix.PathMax]byte
-	// Two pieces, because a read that meets an unmapped page keeps only the whole pieces before it.
-	first := len(buffer) - int(address%uint64(len(buffer)))
-	remote := []unix.RemoteIovec{{Base: uintptr(address), Len: first}, {Base: uintptr(address) + uintptr(first), Len: len(buffer) - first}}
-	n, _ := unix.ProcessVMReadv(pid, []unix.Iovec{{Base: &buffer[0], Len: uint64(len(buffer))}}, remote, 0)
-	if text, _, ended := bytes.Cut(buffer[:max(n, 0)], []byte{0}); ended {
-		return string(text)
-	}
-	return ""
 }
 
 func (e entry) isFolder() bool {

@@ -18,6 +18,9 @@ const (
 	// x32Bit marks the calls of a second ABI that shares amd64's architecture number.
 	x32Bit = 0x40000000
 
+	// workingFolder is AT_FDCWD, as the filter reads it.
+	workingFolder = 1<<32 + unix.AT_FDCWD
+
 	allow  = unix.SECCOMP_RET_ALLOW
 	refuse = unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)
 )
@@ -43,8 +46,8 @@ func when(values []uint32, then ...program) program {
 	return append(tests, body...)
 }
 
-// filter closes what builds don't need, and gives renames the action asked for.
-func filter(renames uint32) program {
+// filter closes what builds don't need, and gives the calls that init helps with the action asked for.
+func filter(helped uint32) program {
 	closed := []uint32{
 		unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY,
 		unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN, unix.SYS_USERFAULTFD,
@@ -67,7 +70,9 @@ func filter(renames uint32) program {
 		program{{Code: unix.BPF_JMP | unix.BPF_JGE | unix.BPF_K, K: x32Bit, Jf: 1}}, answer(unix.SECCOMP_RET_ERRNO|uint32(unix.ENOSYS)),
 		when([]uint32{unix.SYS_IOCTL}, loadArg(1), when([]uint32{unix.TIOCSTI, unix.TIOCLINUX, unix.TIOCSETD}, answer(refuse)), answer(allow)),
 		when([]uint32{unix.SYS_SOCKET, unix.SYS_SOCKETPAIR}, sockets),
-		when(renameCalls(), answer(renames)),
+		when(renameCalls(), answer(helped)),
+		// Only in the form that Go uses. Programs that unpack many files use a descriptor, or don't follow links.
+		when([]uint32{unix.SYS_UTIMENSAT}, loadArg(0), when([]uint32{workingFolder}, loadArg(3), when([]uint32{0}, answer(helped))), answer(allow)),
 		when(closed, answer(refuse)),
 		answer(allow),
 	)
@@ -75,7 +80,7 @@ func filter(renames uint32) program {
 }
 
 // installFilter filters this thread and its children. It returns the descriptor
-// on which their renames arrive, or NoFD when somebody else already has those.
+// on which their helped calls arrive, or NoFD when somebody else already has those.
 func installFilter() (int, error) {
 	const listen = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER
 	notify := filter(unix.SECCOMP_RET_USER_NOTIF)

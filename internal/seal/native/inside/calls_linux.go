@@ -1,0 +1,91 @@
+package inside
+
+import (
+	"bytes"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// notification is struct seccomp_notif, and response is struct seccomp_notif_resp.
+type notification struct {
+	id         uint64
+	pid, flags uint32
+	number     int32
+	arch       uint32
+	ip         uint64
+	args       [6]uint64
+}
+
+type response struct {
+	id    uint64
+	value int64
+	errno int32
+	flags uint32
+}
+
+// serveCalls answers the calls that the filter hands to init, or lets the kernel carry on with them.
+func serveCalls(listener int, plan *Plan) {
+	runtime.LockOSThread()
+	if dropPrivileges() != nil {
+		unix.Exit(1)
+	}
+	// Where the kernel has it, this hands the processor straight to init and back.
+	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+	for {
+		var call notification
+		if err := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&call)); err != nil {
+			if hungUp(listener) {
+				return
+			}
+			continue
+		}
+		reply := response{id: call.id}
+		handle := renameFolder
+		if call.number == unix.SYS_UTIMENSAT {
+			handle = plan.marksCacheEntry
+		}
+		if !handle(&call) {
+			reply.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+		}
+		_ = ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&reply))
+	}
+}
+
+// marksCacheEntry reports whether a call only sets the time of a file in a cache of hashed names. Go does that to each
+// entry that it uses and that is an hour old, and the overlay would copy the whole file to record it.
+func (p *Plan) marksCacheEntry(call *notification) bool {
+	name := path.Clean(readString(int(call.pid), call.args[1]))
+	return slices.ContainsFunc(p.Mounts, func(m Mount) bool {
+		return m.Unlisted && len(name) > len(m.Path) && name[len(m.Path)] == '/' && strings.HasPrefix(name, m.Path)
+	})
+}
+
+func hungUp(fd int) bool {
+	fds := []unix.PollFd{{Fd: int32(fd)}}
+	n, _ := unix.Poll(fds, 0)
+	return n > 0 && fds[0].Revents&unix.POLLHUP != 0
+}
+
+func ioctl(fd int, request uintptr, argument unsafe.Pointer) error {
+	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(argument)); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+func readString(pid int, address uint64) string {
+	var buffer [unix.PathMax]byte
+	// Two pieces, because a read that meets an unmapped page keeps only the whole pieces before it.
+	first := len(buffer) - int(address%uint64(len(buffer)))
+	remote := []unix.RemoteIovec{{Base: uintptr(address), Len: first}, {Base: uintptr(address) + uintptr(first), Len: len(buffer) - first}}
+	n, _ := unix.ProcessVMReadv(pid, []unix.Iovec{{Base: &buffer[0], Len: uint64(len(buffer))}}, remote, 0)
+	if text, _, ended := bytes.Cut(buffer[:max(n, 0)], []byte{0}); ended {
+		return string(text)
+	}
+	return ""
+}
