@@ -20,8 +20,6 @@ type codexSettings struct {
 	BaseURL   string                   `toml:"openai_base_url"`
 	Provider  string                   `toml:"model_provider"`
 	Providers map[string]codexProvider `toml:"model_providers"`
-	Profile   string
-	Profiles  map[string]codexSettings
 }
 
 type codexProvider struct {
@@ -34,7 +32,7 @@ type codexProvider struct {
 
 // provider returns the one that the user has chosen, and whether Curfew knows where that is.
 func (s codexSettings) provider() (_ codexProvider, known bool) {
-	name := cmp.Or(s.Profiles[s.Profile].Provider, s.Provider, "openai")
+	name := cmp.Or(s.Provider, "openai")
 	if own, ok := s.Providers[name]; ok {
 		return own, true
 	}
@@ -63,14 +61,14 @@ func (f Finder) codex() (*Login, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !known && base == "" && f.Models.OpenAI.Key == "" {
-		return l, nil // The user's code is not meant for OpenAI.
+	stored, _ := f.stored(Codex)
+	if !known && base == "" && f.Models.OpenAI.Key == "" && stored.name == "" {
+		return l, nil // The user's code is not meant for OpenAI, unless they have told Curfew so.
 	}
 	l.keyless = base != "" && base == provider.BaseURL && provider.EnvKey == "" && !provider.UsesOpenAIAuth
 	authFile := filepath.Join(dir, "auth.json")
 	var auth codexAuth
 	readJSON(authFile, &auth)
-	stored, _ := f.stored(Codex)
 	key := first(f.literal("CODEX_API_KEY", os.Getenv("CODEX_API_KEY")), f.literal("OPENAI_API_KEY", os.Getenv("OPENAI_API_KEY")),
 		stored, f.literal("Codex's own key", auth.Key))
 	// Another provider gets only the key that is meant for it, and its key goes nowhere else.

@@ -60,7 +60,7 @@ func TestEachCredentialGoesOnlyWhereItBelongs(t *testing.T) {
 		{Claude, "llm.test map[X-Api-Key:[secret-other]]", []string{"ANTHROPIC_API_KEY=secret-key",
 			`~/.claude/settings.json={"env": {"ANTHROPIC_BASE_URL": "https://llm.test", "ANTHROPIC_API_KEY": "secret-other"}}`}},
 		{Codex, "localhost:11434 map[]", []string{"~/.codex/config.toml=model_provider = 'ollama'", "OPENAI_API_KEY=secret-key", codexLogin}},
-		{Codex, "localhost:1234 map[]", []string{"~/.codex/config.toml=profile = 'home'\n[profiles.home]\nmodel_provider = 'lmstudio'", codexLogin}},
+		{Codex, "localhost:1234 map[]", []string{"~/.codex/config.toml=model_provider = 'lmstudio'", codexLogin}},
 		{Gemini, "generativelanguage.googleapis.com map[X-Goog-Api-Key:[secret-key]]", []string{"~/.gemini/.env=# mine\r\nexport GEMINI_API_KEY = \"secret-key\" # new\r\n"}},
 	} {
 		t.Run(c.agent, func(t *testing.T) {
@@ -111,9 +111,13 @@ func TestAKeyInACustomHeaderIsASecretToo(t *testing.T) {
 }
 
 func TestAnUnknownProviderIsNotTakenForOpenAI(t *testing.T) {
-	if l := find(t, user(t, "~/.codex/config.toml=model_provider = 'amazon-bedrock'", "OPENAI_API_KEY=secret-key"), Codex); l.Source != "" {
+	f := user(t, "~/.codex/config.toml=model_provider = 'amazon-bedrock'", "OPENAI_API_KEY=secret-key")
+	if l := find(t, f, Codex); l.Source != "" {
 		t.Errorf("it would use %s", l.Source)
 	}
+	_, err := f.Save(Codex, secret.New("secret-stored"))
+	lab.Must(t, err)
+	lab.Must(t, find(t, f, Codex).Check(t.Context()))
 }
 
 func TestGeminisClientIsFoundBehindAShim(t *testing.T) {

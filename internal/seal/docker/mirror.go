@@ -205,10 +205,10 @@ func (m *mirror) makeFolder(t *target, rel string) error {
 		if err := m.clear(host); err != nil {
 			return err
 		}
+		m.room -= wire.Block // Also if it fails, since its name is now kept in memory.
 		if err := os.Mkdir(host, m.startMode(t.inside+"/"+rel)); err != nil {
 			return err
 		}
-		m.room -= wire.Block
 	}
 	// A folder in the place of something that the run had removed holds only what is sent from now on.
 	if _, was := m.start[t.inside+"/"+rel]; t.deleted[rel] || was && m.start[t.inside+"/"+rel].Copy.Kind != wire.Folder && t.layered {
@@ -244,9 +244,11 @@ func (m *mirror) clear(host string) error {
 	if m.taken(host) {
 		return errors.New("this machine can't tell its name from that of another")
 	}
-	err := m.remove(host)
+	if err := m.remove(host); err != nil {
+		return err
+	}
 	m.spelled[fold(host)] = host
-	return err
+	return nil
 }
 
 // remove removes what the mirror itself, or the workspace for it, had put at a path.

@@ -133,6 +133,14 @@ func TestWhatAHelperMayNotSendIsRefused(t *testing.T) {
 			t.Errorf("got %v, want %q", err, why)
 		}
 	}
+	var impossible []change
+	for i := range 1000 {
+		impossible = append(impossible, change{kind: wire.Folder, path: "/p/" + strings.Repeat("n", 300+i)})
+	}
+	m := newMirrored(t, 1<<20)
+	if lab.Must(t, m.send(impossible...)); len(m.spelled) > 0 {
+		t.Errorf("%d names of folders that can't be made stay in memory", len(m.spelled))
+	}
 	again := change{wire.File, "/p/1", big}
 	lab.Must(t, newMirrored(t, 1<<20).send(again, again, again, again))
 }
