@@ -38,6 +38,8 @@ type running struct {
 	done          chan struct{}
 	exit          seal.Exit
 	err, closeErr error
+	// emptied says that init has reaped every other process.
+	emptied bool
 }
 
 func (s *running) supervise() {
@@ -54,7 +56,7 @@ func (s *running) supervise() {
 	verdict := s.watch.start(s.kill)
 	left, _ := receive(s.control)
 	if m, err := receive(s.control); err == nil && m.Op == inside.Exited {
-		s.exit.Code = m.Value
+		s.exit.Code, s.emptied = m.Value, true
 	} else if err := s.died(); s.lastWords.Len() > 0 {
 		s.err = err
 	} else {
@@ -128,6 +130,10 @@ func (s *running) release() error {
 	}
 	if s.names != nil {
 		s.names.Close()
+	}
+	if s.emptied {
+		// The kernel takes a while to undo init's mounts, which is time enough for this. A failure shows below.
+		_ = seal.RemoveScratch(s.spec.Scratch)
 	}
 	err := s.end()
 	if s.pipes != nil {

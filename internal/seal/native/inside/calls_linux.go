@@ -34,9 +34,7 @@ func serveCalls(listener int, plan *Plan) {
 	if dropPrivileges() != nil {
 		unix.Exit(1)
 	}
-	// Where the kernel has it, this hands the processor straight to init and back.
-	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
-	for {
+	for wakeUp := 0; ; {
 		var call notification
 		if err := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&call)); err != nil {
 			if hungUp(listener) {
@@ -45,9 +43,15 @@ func serveCalls(listener int, plan *Plan) {
 			continue
 		}
 		reply := response{id: call.id}
-		handle := renameFolder
+		// Renames mostly come one by one, and gain from handing the processor straight to init and back. Go marks its
+		// cache from many threads, which that would crowd onto one processor.
+		handle, wanted := renameFolder, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP
 		if call.number == unix.SYS_UTIMENSAT {
-			handle = plan.marksCacheEntry
+			handle, wanted = plan.marksCacheEntry, 0
+		}
+		if wanted != wakeUp {
+			wakeUp = wanted
+			_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, wakeUp) // Linux has it since 6.6.
 		}
 		if !handle(&call) {
 			reply.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
@@ -78,14 +82,21 @@ func ioctl(fd int, request uintptr, argument unsafe.Pointer) error {
 	return nil
 }
 
+// readString reads a path in another process, in aligned pieces, so that none reaches into a page that it doesn't need.
 func readString(pid int, address uint64) string {
-	var buffer [unix.PathMax]byte
-	// Two pieces, because a read that meets an unmapped page keeps only the whole pieces before it.
-	first := len(buffer) - int(address%uint64(len(buffer)))
-	remote := []unix.RemoteIovec{{Base: uintptr(address), Len: first}, {Base: uintptr(address) + uintptr(first), Len: len(buffer) - first}}
-	n, _ := unix.ProcessVMReadv(pid, []unix.Iovec{{Base: &buffer[0], Len: uint64(len(buffer))}}, remote, 0)
-	if text, _, ended := bytes.Cut(buffer[:max(n, 0)], []byte{0}); ended {
-		return string(text)
+	const pieceSize = 512
+	var name []byte
+	for len(name) < unix.PathMax {
+		piece := make([]byte, pieceSize-address%pieceSize)
+		local, remote := unix.Iovec{Base: &piece[0], Len: uint64(len(piece))}, unix.RemoteIovec{Base: uintptr(address), Len: len(piece)}
+		if _, err := unix.ProcessVMReadv(pid, []unix.Iovec{local}, []unix.RemoteIovec{remote}, 0); err != nil {
+			break
+		}
+		text, _, ended := bytes.Cut(piece, []byte{0})
+		if name = append(name, text...); ended {
+			return string(name)
+		}
+		address += uint64(len(piece))
 	}
 	return ""
 }
