@@ -17,8 +17,8 @@ func TestGoBuildsStartWarm(t *testing.T) {
 	u.Write("~/other/other.go", "package other\n\nconst Plan = \"SECRET\"\n")
 	const cache = "find ~/.cache/go-build -type f | sort | xargs cat | sha256sum"
 	before := u.Sh("go build && cd ~/other && go build && grep -rq SECRET ~/.cache/go-build && " + cache)
-	sealed(u, `echo "compiled: $(go build -v 2>&1)."; echo 'var M = 1' >> app.go; go build -v; grep -ra SECRET ~ 2>/dev/null || :`).
-		OK().Says("compiled: .", "example.test/app").Omits("SECRET", "unicode/utf8")
+	sealed(u, `echo "compiled: $(go build -v 2>&1)."; echo 'var M = 1' >> app.go; go build -v; grep -ra SECRET ~ 2>/dev/null || :; go env GOTELEMETRY`).
+		OK().Says("compiled: .", "example.test/app", "off\n").Omits("SECRET", "unicode/utf8")
 	if after := u.Sh(cache); after != before {
 		t.Error("the run wrote to the host's cache")
 	}

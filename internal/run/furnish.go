@@ -55,6 +55,8 @@ func (r *running) furnish(ctx context.Context, spec *seal.Spec, gateway *Gateway
 	if len(r.scope.Continues) > 0 {
 		o.Earlier = homeDir(r.Ledger, r.scope.Continues[0])
 	}
+	// In a fresh home Go would start its counters afresh, and a process to send them off.
+	o.Files[".config/go/telemetry/mode"] = []byte("off\n")
 	for _, file := range gateway.Home {
 		o.Files[file.Name] = file.Data
 	}

@@ -20,7 +20,7 @@ import (
 func TestRenames(t *testing.T) {
 	lab.Tool(t, "python3")
 	f := newFixture(t)
-	for _, name := range []string{"a/deep/er/file", "b/file", "c/file", "d/closed/file", "e/file", "full/file", "g/file"} {
+	for _, name := range []string{"a/deep/er/file", "b/file", "c/file", "d/closed/file", "e/file", "full/file", "g/file", "h/file"} {
 		f.Write(f.Project+"/"+name, name+"\n")
 	}
 	lab.Must(t, os.Symlink("deep", f.Project+"/a/link"))
@@ -40,9 +40,10 @@ for target, want in ("full", errno.ENOTEMPTY), ("/tmp/e", errno.EXDEV):
     except OSError as e:
         assert e.errno == want, e
 os.rename("g/file", "g/other")
+os.rename("./" * 1500 + "h", "H")
 PY
 		cat A/deep/er/file b/file c/file D/closed/file e/file g/other; LC_ALL=C ls -A | xargs`,
-		"a/deep/er/file\nc/file\nb/file\nd/closed/file\ne/file\ng/file\nA D b c e full g\n")
+		"a/deep/er/file\nc/file\nb/file\nd/closed/file\ne/file\ng/file\nA D H b c e full g\n")
 }
 
 func TestCaches(t *testing.T) {
