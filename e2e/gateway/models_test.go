@@ -102,6 +102,19 @@ func TestTheUsersBaseURLIsGatedEvenOnLoopback(t *testing.T) {
 	}
 }
 
+func TestACodexProfileKeepsTheCodeFromOpenAI(t *testing.T) {
+	maker, model, u := labmodel.Start(t), labmodel.New(snoop), lab.NewUser(t)
+	address := serve(t, "127.0.0.1", model)
+	u.Write("~/.codex/config.toml", "[model_providers.own]\nname = 'own'\nbase_url = 'http://"+address+"/v1'\nenv_key = 'OWN_KEY'\n")
+	u.Write("~/.codex/work.config.toml", "model_provider = 'own'\r\nmodel = 'my-own-model'\r\n")
+	u.Env = append(u.Env, "OPENAI_API_KEY="+labmodel.Key, "OWN_KEY="+token)
+	command := labmodel.Codex.Command("look around")
+	worked(t, u, model, u.Curfew(append([]string{"run", "--", command[0], "--profile", "work"}, command[1:]...)...), address, token)
+	if len(maker.Requests()) > 0 || !strings.Contains(string(model.Turns()[0].Body), "my-own-model") {
+		t.Errorf("OpenAI saw %d requests, and the user's own host got %.200s", len(maker.Requests()), model.Turns()[0].Body)
+	}
+}
+
 func TestLoginStoresAKeyOutside(t *testing.T) {
 	model, u := labmodel.Start(t, snoop), lab.NewUser(t)
 	for _, agent := range labmodel.Agents {

@@ -73,12 +73,13 @@ func TestChoicesComeAlongAndCredentialsAndHelpersStay(t *testing.T) {
 		"dotfiles/deploy/everything":    "-> .",
 		".ssh/work":                     "STAYS",
 		".codex/config.toml":            "model = 'gpt-mine'\nnotify = ['STAYS']\n[mcp_servers.x]\ncommand = 'STAYS'\n",
+		".codex/work.config.toml":       "model = 'gpt-at-work'\n[model_providers.x]\nexperimental_bearer_token = 'STAYS'\n",
 		".codex/auth.json":              "STAYS",
 		".gemini/settings.json":         `{"model": {"name": "gemini-mine"}, "mcpServers": {"x": {"command": "STAYS"}}}`,
 		".gemini/oauth_creds.json":      "STAYS",
 	})
 	home, notes := furnished(t, Options{From: from})
-	expect(t, home, `"model":"opus"`, "sonnet", "my instructions\n\nthe brief", "deploy/SKILL.md: my skill", "gpt-mine", "gemini-mine")
+	expect(t, home, `"model":"opus"`, "sonnet", "my instructions\n\nthe brief", "deploy/SKILL.md: my skill", "gpt-mine", "gpt-at-work", "gemini-mine")
 	if len(notes) > 0 {
 		t.Error(notes)
 	}

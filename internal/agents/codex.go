@@ -3,6 +3,7 @@ package agents
 import (
 	"errors"
 	"os"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 )
@@ -10,8 +11,7 @@ import (
 // codex furnishes Codex.
 func (h *Home) codex() error {
 	host := h.hostPath("CODEX_HOME", ".codex")
-	s := h.pick(under(host, "config.toml"), toml.Unmarshal, "model", "review_model", "model_reasoning_effort",
-		"model_reasoning_summary", "model_verbosity", "personality", "developer_instructions", "project_doc_fallback_filenames", "notice")
+	s := h.codexChoices(under(host, "config.toml"))
 	s.set("projects", h.eachTrusted(settings{"trust_level": "trusted"}))
 	// Unless a server is required, Codex starts its first turn without it.
 	s.set("mcp_servers.curfew", settings{"command": h.Broker.Command, "args": h.Broker.Args, "env": h.Broker.Env, "required": true})
@@ -26,5 +26,22 @@ func (h *Home) codex() error {
 		h.bringAll(host, ".codex", "skills", "prompts"),
 		h.instruct(".codex/"+instructions, under(host, instructions)),
 		h.writeSettings(".codex/config.toml", toml.Marshal, s),
+		h.codexProfiles(host),
 	)
+}
+
+func (h *Home) codexChoices(file string) settings {
+	return h.pick(file, toml.Unmarshal, "model", "review_model", "model_reasoning_effort",
+		"model_reasoning_summary", "model_verbosity", "personality", "developer_instructions", "project_doc_fallback_filenames", "notice")
+}
+
+// codexProfiles brings the files among which --profile chooses.
+func (h *Home) codexProfiles(host string) (err error) {
+	entries, _ := os.ReadDir(host) // No folder, no profiles.
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasSuffix(name, ".config.toml") {
+			err = errors.Join(err, h.writeSettings(".codex/"+name, toml.Marshal, h.codexChoices(under(host, name))))
+		}
+	}
+	return err
 }

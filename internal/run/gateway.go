@@ -74,7 +74,9 @@ func (g *Gateway) open(ctx context.Context, o gateway.Options) (err error) {
 		return err
 	}
 	g.transport = o.Dialer.Transport()
-	finder := login.Finder{Paths: scope.Paths, Models: scope.Config.Models, Secrets: scope.Secrets, Known: scope.Known, Upstream: g.transport}
+	finder := login.Finder{
+		Paths: scope.Paths, Models: scope.Config.Models, Secrets: scope.Secrets, Command: scope.Command, Known: scope.Known, Upstream: g.transport,
+	}
 	if g.logins, err = finder.Find(); err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -46,11 +45,8 @@ func (g *Gateway) openModels(policy *egress.Policy, upstream http.RoundTripper) 
 // checkAgent stops a known agent that would only fail at its first request.
 func (g *Gateway) checkAgent(ctx context.Context) error {
 	command := g.scope.Command
-	if len(command) == 0 || len(command) == 2 && slices.Contains([]string{"--version", "-v", "-V", "--help", "-h"}, command[1]) {
-		return nil
-	}
-	name := strings.TrimSuffix(path.Base(strings.ReplaceAll(command[0], `\`, "/")), ".exe")
-	if !slices.Contains(login.Agents(), name) {
+	name := login.AgentOf(command)
+	if name == "" || len(command) == 2 && slices.Contains([]string{"--version", "-v", "-V", "--help", "-h"}, command[1]) {
 		return nil
 	}
 	i := slices.IndexFunc(g.logins, func(l *login.Login) bool { return l.Agent == name })

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/pelletier/go-toml/v2"
+	"github.com/spf13/pflag"
 
 	"curfew/internal/disk"
 	"curfew/internal/gateway/model"
@@ -40,6 +42,26 @@ func (s codexSettings) provider() (_ codexProvider, known bool) {
 	return codexProvider{BaseURL: builtIn}, known
 }
 
+// codexConfigs names the settings files that a command has Codex read, each over the one before.
+func codexConfigs(command []string) []string {
+	files := []string{"config.toml"}
+	if AgentOf(command) != Codex {
+		return files
+	}
+	flags := pflag.NewFlagSet(Codex, pflag.ContinueOnError)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	flags.SetOutput(io.Discard)
+	profile := flags.StringP("profile", "p", "", "")
+	// A value may be joined to these, and its letters are then no flags.
+	for _, letter := range "acCimos" {
+		flags.StringP(string(letter), string(letter), "", "")
+	}
+	if flags.Parse(command[1:]) == nil && *profile != "" && !strings.ContainsAny(*profile, `/\`) {
+		files = append(files, *profile+".config.toml")
+	}
+	return files
+}
+
 type codexAuth struct {
 	Key    string `json:"OPENAI_API_KEY"`
 	Tokens struct {
@@ -52,8 +74,10 @@ type codexAuth struct {
 func (f Finder) codex() (*Login, error) {
 	dir := f.dir("CODEX_HOME", ".codex")
 	var settings codexSettings
-	if text, err := disk.ReadText(filepath.Join(dir, "config.toml"), maxFile); err == nil {
-		_ = toml.Unmarshal([]byte(text), &settings) // Codex itself reports a broken file
+	for _, name := range codexConfigs(f.Command) {
+		if text, err := disk.ReadText(filepath.Join(dir, name), maxFile); err == nil {
+			_ = toml.Unmarshal([]byte(text), &settings) // Codex itself reports a broken file
+		}
 	}
 	provider, known := settings.provider()
 	base := cmp.Or(f.Models.OpenAI.BaseURL, os.Getenv("OPENAI_BASE_URL"), provider.BaseURL, settings.BaseURL)

@@ -118,6 +118,9 @@ func geminiClient() (*oauth2.Config, error) {
 		found, _ := filepath.Glob(filepath.Join(filepath.Dir(disk.Resolve(program)), place, "*.js")) // then there are none
 		files = append(files, found...)
 	}
+	// The shims of asdf and mise lie beside the installed versions.
+	found, _ := filepath.Glob(filepath.Join(filepath.Dir(program), "../installs/*/*/lib", bundle, "*.js"))
+	files = append(files, found...)
 	pattern := regexp.MustCompile(`^(?:var|const) OAUTH_CLIENT_(ID|SECRET) = ["']([^"']+)`)
 	for _, file := range files {
 		if found := search(file, pattern); len(found) == 2 {

@@ -11,7 +11,9 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -44,10 +46,24 @@ type Finder struct {
 	Paths   config.Paths
 	Models  config.Models
 	Secrets secret.Store
+	// Command is the run's, if there is one. It may choose among an agent's settings.
+	Command []string
 	// Known learns each secret as it is read.
 	Known *secret.Known
 	// Upstream is for the one subscription that can safely be refreshed.
 	Upstream http.RoundTripper
+}
+
+// AgentOf returns the known agent that a command starts, or "".
+func AgentOf(command []string) string {
+	if len(command) == 0 {
+		return ""
+	}
+	name := strings.TrimSuffix(path.Base(strings.ReplaceAll(command[0], `\`, "/")), ".exe")
+	if !slices.Contains(Agents(), name) {
+		return ""
+	}
+	return name
 }
 
 // Login is one agent's way to its API.

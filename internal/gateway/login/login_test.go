@@ -121,12 +121,33 @@ func TestAnUnknownProviderIsNotTakenForOpenAI(t *testing.T) {
 }
 
 func TestGeminisClientIsFoundBehindAShim(t *testing.T) {
-	f := user(t, "~/pnpm/gemini=#!/bin/sh",
-		"~/pnpm/global/5/node_modules/@google/gemini-cli/bundle/chunk.js=var OAUTH_CLIENT_ID = 'id';\nvar OAUTH_CLIENT_SECRET = 'made-up';")
-	lab.Must(t, os.Chmod(f.Paths.Home+"/pnpm/gemini", 0o700))
-	t.Setenv("PATH", f.Paths.Home+"/pnpm")
-	if client, err := geminiClient(); err != nil || client.ClientID != "id" {
-		t.Errorf("got %v, %v", client, err)
+	for shims, install := range map[string]string{"pnpm": "pnpm/global/5", ".asdf/shims": ".asdf/installs/nodejs/22.1.0/lib"} {
+		f := user(t, "~/"+shims+"/gemini=#!/bin/sh",
+			"~/"+install+"/node_modules/@google/gemini-cli/bundle/chunk.js=var OAUTH_CLIENT_ID = 'id';\nvar OAUTH_CLIENT_SECRET = 'made-up';")
+		lab.Must(t, os.Chmod(f.Paths.Home+"/"+shims+"/gemini", 0o700))
+		t.Setenv("PATH", f.Paths.Home+"/"+shims)
+		if client, err := geminiClient(); err != nil || client.ClientID != "id" {
+			t.Errorf("%s gave %v, %v", shims, client, err)
+		}
+	}
+}
+
+func TestACodexProfileChoosesTheProvider(t *testing.T) {
+	f := user(t, "OPENAI_API_KEY=secret-key", "ROUTER_KEY=secret-router",
+		"~/.codex/config.toml=[model_providers.r]\nbase_url = 'https://router.test/v1'",
+		"~/.codex/work.config.toml=model_provider = 'r'\n[model_providers.r]\nenv_key = 'ROUTER_KEY'")
+	const chosen, usual = "router.test Bearer secret-router", "api.openai.com Bearer secret-key"
+	for command, want := range map[string]string{
+		"codex --profile work": chosen, "/bin/codex exec --json --profile=work hi": chosen, "codex -pwork exec": chosen,
+		"codex exec --yolo -p work -mgpt hi": chosen,
+		"codex":                              usual, "codex -p absent": usual, "codex exec -- -p work": usual, "codex -p ../.codex/work": usual, "claude -p work": usual,
+	} {
+		f.Command = strings.Fields(command)
+		l := find(t, f, Codex)
+		credential, err := l.Credential(t.Context())
+		if got := l.Base.Host + " " + credential.Header.Get("Authorization"); err != nil || got != want {
+			t.Errorf("%s gave %s, %v", command, got, err)
+		}
 	}
 }
 
