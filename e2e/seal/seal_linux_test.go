@@ -255,3 +255,15 @@ func TestCargosFolderMayBeALink(t *testing.T) {
 	sealed(u, `greet; cat $CARGO_HOME/registry/src/*/lib.rs; touch $CARGO_HOME/lock; ! cat ~/.cargo/credentials.toml`).
 		OK().Says("from cargo", "a public crate").Omits("SECRET")
 }
+
+func TestAToolIsFoundThroughALinkedSettingsFolder(t *testing.T) {
+	forBothLaunchers(t, func(t *testing.T, u *lab.User) {
+		u.Write("~/dotfiles/config/composer/vendor/bin/greet", "#!/bin/sh\necho from composer\n")
+		u.Write("~/dotfiles/config/go/bin/wave", "#!/bin/sh\necho from go\n")
+		u.Write("~/dotfiles/config/gh/hosts.yml", "SECRET")
+		u.Sh("ln -s dotfiles/config ~/.config")
+		u.Env = append(u.Env, "PATH="+u.Path("~/.config/composer/vendor/bin")+":"+u.Path("~/.config/go/bin")+":/usr/bin:/bin")
+		sealed(u, `greet; wave; git config user.name; ! cat ~/.config/gh/* ~/dotfiles/config/gh/*`).
+			OK().Says("from composer", "from go", "Dev").Omits("SECRET")
+	})
+}

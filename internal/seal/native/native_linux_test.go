@@ -188,6 +188,19 @@ func TestAProjectInAHiddenFolderThatIsShown(t *testing.T) {
 	f.Sh("cat file; ls ..", "code\nproject\n")
 }
 
+func TestWhatIsNamedInAHiddenFolderIsShownAlone(t *testing.T) {
+	f := newFixture(t)
+	shown, apart := f.Root+"/shown", f.Root+"/apart"
+	for _, hidden := range []string{shown + "/hidden", apart} {
+		f.Write(hidden+"/secret", "secret")
+		f.Write(hidden+"/named/file", "named\n")
+		f.Spec.Host.Hide = append(f.Spec.Host.Hide, hidden, f.Write(hidden+"/named/token", "secret"))
+		f.Spec.ReadOnly = append(f.Spec.ReadOnly, hidden+"/named", f.Write(hidden+"/one", "one\n"))
+	}
+	f.Spec.ReadOnly = append(f.Spec.ReadOnly, shown)
+	f.Sh("for dir in "+shown+"/hidden "+apart+"; do cd $dir; find . -type f | sort | xargs cat; done", "named\none\nnamed\none\n")
+}
+
 func TestPagesSharedAfterForkCountOnce(t *testing.T) {
 	f := newFixture(t)
 	f.Spec.Limits.Memory = 150 << 20

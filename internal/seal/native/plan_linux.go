@@ -189,10 +189,41 @@ func (p *planner) addCaches() error {
 // addLinks makes the links that no folder of the host's brings along.
 func (p *planner) addLinks() {
 	for _, link := range p.spec.Host.Links {
-		if !p.shown(link.Path) {
-			p.add(inside.Mount{Kind: inside.Link, Path: link.Path, Data: []byte(link.Target), Optional: true})
+		p.addLink(link)
+	}
+}
+
+// addLink makes a link. Where the fresh home has a folder of that name, such as .config, the folder gets a link for
+// each way on to a tool.
+func (p *planner) addLink(link seal.Link) {
+	if p.shown(link.Path) {
+		return
+	}
+	if !p.folderInHome(link.Path) {
+		p.add(inside.Mount{Kind: inside.Link, Path: link.Path, Data: []byte(link.Target), Optional: true})
+		return
+	}
+	needed, real, names := slices.Clone(p.spec.Host.Tools), disk.Resolve(link.Path), map[string]bool{}
+	for _, other := range p.spec.Host.Links {
+		needed = append(needed, other.Path)
+	}
+	for _, path := range needed {
+		if below(real, path) {
+			name, _, _ := strings.Cut(path[len(real)+1:], "/")
+			names[name] = true
 		}
 	}
+	for name := range names {
+		p.addLink(seal.Link{Path: link.Path + "/" + name, Target: real + "/" + name})
+	}
+}
+
+func (p *planner) folderInHome(path string) bool {
+	if !below(p.spec.Home, path) {
+		return false
+	}
+	info, err := os.Lstat(p.spec.HomeDir + path[len(p.spec.Home):])
+	return err == nil && info.IsDir()
 }
 
 func (p *planner) staged(path string) bool {

@@ -42,8 +42,14 @@ func (p *planner) addViews() error {
 		views = append(views, view{path: path, personal: true, scribble: disk.Within(p.spec.Home, path), optional: true})
 	}
 	slices.SortStableFunc(views, func(a, b view) int { return strings.Compare(a.path, b.path) })
+	// What the user names in a hidden folder goes first, so that the views around it leave it a place.
+	for _, v := range slices.Backward(views) {
+		if slices.Contains(p.spec.ReadOnly, v.path) && !p.shown(v.path) && p.insideHidden("/", v.path) {
+			p.addView(v)
+		}
+	}
 	for _, v := range views {
-		if !p.shown(v.path) && !p.insideHidden(v.path) {
+		if !p.shown(v.path) && !p.insideHidden("/", v.path) {
 			p.addView(v)
 		}
 		if len(p.mounts) > maxMounts {
@@ -54,8 +60,9 @@ func (p *planner) addViews() error {
 	return nil
 }
 
-func (p *planner) insideHidden(path string) bool {
-	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+// insideHidden says whether path, or a folder between it and top, is hidden.
+func (p *planner) insideHidden(top, path string) bool {
+	for ; len(path) > len(top); path = filepath.Dir(path) {
 		if p.hidden[path] {
 			return true
 		}
@@ -166,7 +173,7 @@ func mayHoldSpecialFiles(dir string) bool {
 // hiddenIn lists what to hide under dir, by relative path, outermost only.
 func (p *planner) hiddenIn(dir string) (names []string) {
 	for path := range p.hidden {
-		if _, replaced := p.added[path]; !below(dir, path) || replaced || p.insideHidden(filepath.Dir(path)) {
+		if _, replaced := p.added[path]; !below(dir, path) || replaced || p.insideHidden(dir, filepath.Dir(path)) {
 			continue
 		}
 		// What is behind the home is covered already, and may hold the places of other mounts.
