@@ -70,17 +70,25 @@ func TestAFileThatCanNotBeReadDoesNotSpoilTheRecovery(t *testing.T) {
 
 func TestPrunedVolumesAreNotPassedOverInSilence(t *testing.T) {
 	e := labengine.Shared(t, "docker")
-	u, before := newUser(t, e), e.Docker(t, "volume", "ls", "--quiet")
-	cmd := startSealed(t, u, unfinished("pruned"))
-	lab.Must(t, cmd.Process.Kill())
-	exitCode(cmd)
-	lab.Eventually(t, "the container to go", func() bool { return e.Docker(t, "ps", "--all", "--quiet") == "" })
-	for volume := range strings.FieldsSeq(e.Docker(t, "volume", "ls", "--quiet")) {
-		if !strings.Contains(before, volume) {
-			e.Docker(t, "volume", "rm", volume)
+	for _, anotherRunFirst := range []bool{false, true} {
+		u, before := newUser(t, e), e.Docker(t, "volume", "ls", "--quiet")
+		cmd := startSealed(t, u, unfinished("pruned"))
+		id := report(u).ID
+		lab.Must(t, cmd.Process.Kill())
+		exitCode(cmd)
+		lab.Eventually(t, "the container to go", func() bool { return e.Docker(t, "ps", "--all", "--quiet") == "" })
+		for volume := range strings.FieldsSeq(e.Docker(t, "volume", "ls", "--quiet")) {
+			if !strings.Contains(before, volume) {
+				e.Docker(t, "volume", "rm", volume)
+			}
 		}
+		if anotherRunFirst {
+			sealed(u, "true").OK()
+		}
+		u.Curfew("diff", id).OK().Says("may be missing: its volumes were removed")
+		u.Curfew("report", id).OK().Says("its volumes were removed")
+		sealed(u, "true", "--continue", id).OK().Says("its volumes were removed")
 	}
-	u.Curfew("diff").OK().Says("its volumes were removed")
 }
 
 // The daemon is killed alone, so its container lives on and must notice by itself.

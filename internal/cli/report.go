@@ -41,6 +41,7 @@ func reportCommand(app *App) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			app.recoverWork(cmd.Context(), env, record)
 			report, err := run.MakeReport(cmd.Context(), env.Ledger, env.Cards, record)
 			if err != nil {
 				return err

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -17,6 +18,7 @@ import (
 	"curfew/internal/fault"
 	"curfew/internal/gateway/github/push"
 	"curfew/internal/ledger"
+	"curfew/internal/seal/docker"
 	"curfew/internal/secret"
 )
 
@@ -163,5 +165,17 @@ func (o *Options) earlier(ctx context.Context, project string) ([]string, error)
 	case r.Project != project:
 		return nil, fault.New(fmt.Sprintf("run %s belongs to %s", r.ID, r.Project), "continue it from that folder")
 	}
-	return append([]string{r.ID}, r.Continues...), Recover(ctx, o.Ledger, r, o.Progress)
+	if err = Recover(ctx, o.Ledger, r, o.Progress); errors.Is(err, docker.ErrLoss) { // Waiting would bring no more.
+		o.notify(err.Error())
+		err = nil
+	}
+	return append([]string{r.ID}, r.Continues...), err
+}
+
+func (o *Options) notify(messages ...string) {
+	for _, message := range messages {
+		if o.Notice != nil {
+			o.Notice(message)
+		}
+	}
 }

@@ -70,7 +70,6 @@ func MakeReport(ctx context.Context, l *ledger.Ledger, store *cards.Store, recor
 		return nil, err
 	}
 	r.Applied = len(standing) > 0
-	_ = Recover(ctx, l, record, nil) // diff and apply say so when it fails
 	// What the run reached matters most when it has made its own work unreadable.
 	if err := r.addWork(ctx, WorkspaceDir(l, record.ID)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		r.Unreadable = err.Error()

@@ -193,14 +193,6 @@ func (r *running) start(ctx context.Context) error {
 	return nil
 }
 
-func (r *running) notify(messages ...string) {
-	for _, message := range messages {
-		if r.Notice != nil {
-			r.Notice(message)
-		}
-	}
-}
-
 // shutDoors cuts the run off from the network, the broker and its ports.
 func (r *running) shutDoors() {
 	r.shut.Do(func() {

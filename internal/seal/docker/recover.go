@@ -8,10 +8,12 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"curfew/internal/disk"
 	"curfew/internal/seal"
 	"curfew/internal/seal/docker/engine"
 	"curfew/internal/seal/docker/wire"
@@ -28,7 +30,7 @@ const (
 var ErrLoss = errors.New("some of the run's work may be missing")
 
 // Recover fetches the last changes of a run that was cut off, by the death of its launcher or of the engine, and
-// removes what that run left. It asks the run's own engine, and does nothing for any other run.
+// removes what that run left. It asks the run's own engine, and does nothing for any other run. A loss is told each time.
 func (b Backend) Recover(ctx context.Context, run string) error {
 	for _, s := range usedSlots(b.Dir) {
 		for ; s.Work != nil && s.Run == run; s.read() {
@@ -41,11 +43,18 @@ func (b Backend) Recover(ctx context.Context, run string) error {
 			time.Sleep(lockPoll)
 		}
 	}
+	if what, err := os.ReadFile(b.lossFile(run)); err == nil {
+		return fmt.Errorf("%w%s", ErrLoss, what)
+	}
 	return nil
 }
 
+// lossFile keeps what a run has lost, since it may be another run that finds out.
+func (b Backend) lossFile(run string) string { return filepath.Join(b.Dir, run+".loss") }
+
 // Discard removes the volumes that still hold files of a run which has ended.
 func (b Backend) Discard(ctx context.Context, run string) error {
+	_ = os.Remove(b.lossFile(run)) // Few runs have one.
 	for _, s := range usedSlots(b.Dir) {
 		if s.Run != run {
 			continue
@@ -83,6 +92,11 @@ func (b Backend) settle(ctx context.Context, client *engine.Client, s *slot) err
 	if s.Work != nil && x.Run == s.Run && b.Layers.Reopen(s.Run) {
 		if loss = b.collect(ctx, client, s, x.Entries); loss != nil && !errors.Is(loss, ErrLoss) {
 			return loss
+		}
+		if loss != nil {
+			if err := disk.WriteFile(b.lossFile(s.Run), []byte(strings.TrimPrefix(loss.Error(), ErrLoss.Error())), 0o600); err != nil {
+				return err
+			}
 		}
 		if err := seal.RemoveScratch(s.Work.Scratch); err != nil {
 			return err
