@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"curfew/internal/disk"
 	"curfew/internal/fault"
 	"curfew/internal/ledger"
@@ -114,10 +116,14 @@ func (r *running) begin(ctx context.Context) error {
 	if early, ok := r.backend.(seal.Preparer); ok {
 		r.backend, r.discardBackend = early.Prepare(sealLimits(cfg.Bounds))
 	}
+	var asking errgroup.Group // Git reads the project's settings while the run is recorded.
+	defer asking.Wait()       //nolint:errcheck // an earlier error comes first
 	if r.Scratch {
 		r.project.Root = r.Dir
-	} else if r.project, err = workspace.Find(ctx, r.Dir); err != nil {
+	} else if r.project.Root, err = workspace.Root(r.Dir); err != nil {
 		return err
+	} else {
+		asking.Go(func() error { return r.project.ReadSettings(ctx) })
 	}
 	if err := r.checkFlags(r.project.Root); err != nil {
 		return err
@@ -127,6 +133,10 @@ func (r *running) begin(ctx context.Context) error {
 		return err
 	}
 	if r.active, err = Begin(ctx, r.Ledger, record, time.Duration(cfg.Bounds.Timeout)); err != nil {
+		return err
+	}
+	if err := asking.Wait(); err != nil {
+		r.active.Abandon()
 		return err
 	}
 	id := r.active.ID()

@@ -45,11 +45,17 @@ func Find(ctx context.Context, dir string) (Project, error) {
 		return Project{}, err
 	}
 	project := Project{Root: root}
-	if layout, notGit := git.Locate(root); notGit == nil {
-		project.config, err = readConfig(ctx, layout.Common, "config")
-		project.Origin = git.Redact(project.config.Get("remote.origin.url"))
-	}
+	err = project.ReadSettings(ctx)
 	return project, err
+}
+
+// ReadSettings completes a project that has only its Root.
+func (p *Project) ReadSettings(ctx context.Context) (err error) {
+	if layout, notGit := git.Locate(p.Root); notGit == nil {
+		p.config, err = readConfig(ctx, layout.Common, "config")
+		p.Origin = git.Redact(p.config.Get("remote.origin.url"))
+	}
+	return err
 }
 
 // readConfig reads one configuration file of a git folder, if it is there.
