@@ -102,6 +102,9 @@ func TestBadSettingsStopTheRunAndLeaveNoRecord(t *testing.T) {
 	good := report(u).ID
 	sealed(u, "echo started", "--ro", "~/absent").Exits(125).Says("absent", "hint:").Omits("started")
 	sealed(u, "echo started", "--backend", "chroot").Exits(125).Says("native, docker or none")
+	u.Sh("echo '[broken' >> .git/config")
+	sealed(u, "echo started").Exits(125).Says(".git/config", "git status").Omits("started")
+	u.Sh("sed -i '$d' .git/config")
 	u.Config("[bounds]\ntimeuot = \"1h\"\n")
 	sealed(u, "echo started").Exits(125).Says("line 2", "bounds.timeout", "hint:").Omits("started")
 	if got := u.Sh("ls ~/.local/state/curfew/runs"); report(u).ID != good || strings.TrimSpace(got) != good {
