@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -157,6 +158,37 @@ func TestAHalfCopiedHelperIsCopiedAgain(t *testing.T) {
 		e.Docker(t, "volume", "create", "--label", helperLabel+"=1", volume)
 		roundTrip(sealtest.NewFixture(t, s))
 	})
+}
+
+// The helper's volume may be whole again by the time that it is looked at, since other runs fill it too.
+func TestAStartThatFailsOnceIsTriedAgain(t *testing.T) {
+	socket := strings.TrimPrefix(labengine.Shared(t, "docker").Host, "unix://")
+	proxy := &httputil.ReverseProxy{
+		Transport: &http.Transport{Dial: func(string, string) (net.Conn, error) { return net.Dial("unix", socket) }},
+		Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", "docker" },
+	}
+	var failures atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/start") && failures.Add(-1) >= 0 {
+			http.Error(w, `{"message": "no such file"}`, http.StatusInternalServerError)
+			return
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	at := engine.Endpoint{Host: "tcp://" + server.Listener.Addr().String()}
+	roundTrip(fixtureAt(t, at)) // This fills the volume.
+	failures.Store(1)
+	roundTrip(fixtureAt(t, at))
+
+	failures.Store(100)
+	f := fixtureAt(t, at)
+	f.Spec.Command = []string{"true"}
+	backend := subject(t, labengine.Shared(t, "docker")).Backend.(Backend)
+	backend.Endpoint = at
+	if _, err := backend.Start(t.Context(), f.Spec); err == nil || !strings.Contains(err.Error(), "no such file") {
+		t.Errorf("an engine that always fails gave %v", err)
+	}
 }
 
 func TestACommandWhoseReaderHasGoneGetsSIGPIPE(t *testing.T) {

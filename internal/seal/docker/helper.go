@@ -57,21 +57,20 @@ func (b Backend) helperVolume() (string, error) {
 	return "curfew-helper-" + digest(info.Size(), info.ModTime().UnixNano()), nil
 }
 
-// install makes sure that the engine has the helper's volume. With check it also looks inside, and reports whether
-// anything was missing.
-func (b Backend) install(ctx context.Context, client *engine.Client, s *slot, image string, check bool, status *status) (volume string, filled bool, err error) {
+// install makes sure that the engine has the helper's volume. With check it also looks inside.
+func (b Backend) install(ctx context.Context, client *engine.Client, s *slot, image string, check bool, status *status) (volume string, err error) {
 	if volume, err = b.helperVolume(); err != nil {
-		return "", false, err
+		return "", err
 	}
 	lock := flock.New(filepath.Join(b.Dir, "helper.lock"))
 	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
-		return "", false, err
+		return "", err
 	}
 	defer lock.Close()
 	volumes, err := client.Volumes(ctx, helperLabel)
 	there := slices.ContainsFunc(volumes, func(v engine.Volume) bool { return v.Name == volume })
 	if err != nil || there && !check {
-		return volume, false, err
+		return volume, err
 	}
 	status.say("copying Curfew's helper to the container engine, once...")
 	if !there {
@@ -80,27 +79,26 @@ func (b Backend) install(ctx context.Context, client *engine.Client, s *slot, im
 		}
 		_ = client.CreateVolume(ctx, engine.Volume{Name: volume, Labels: map[string]string{helperLabel: "1"}}) // Another state's run may have been first.
 	}
-	filled, err = b.fillHelper(ctx, client, s.Container, image, volume)
-	return volume, filled, err
+	return volume, b.fillHelper(ctx, client, s.Container, image, volume)
 }
 
 // fillHelper fills the volume through a container that is never started.
-func (b Backend) fillHelper(ctx context.Context, client *engine.Client, name, image, volume string) (filled bool, err error) {
+func (b Backend) fillHelper(ctx context.Context, client *engine.Client, name, image, volume string) error {
 	arch, err := client.Arch(ctx)
 	if err != nil {
-		return false, err
+		return err
 	}
 	helper, err := helperFor(b.Program, runtime.GOOS, runtime.GOARCH, arch)
 	if err != nil {
-		return false, err
+		return err
 	}
 	loader := walls(client, image, seal.Limits{})
 	loader.HostConfig.Binds = []string{volume + ":" + helperDir}
 	if err := create(ctx, client, name, loader); err != nil {
-		return false, err
+		return err
 	}
 	if !client.Has(ctx, name, helperDir+"/complete") {
-		filled, err = true, unpack(ctx, client, name, helperDir, func(a *archive) {
+		err = unpack(ctx, client, name, helperDir, func(a *archive) {
 			// The links come last, so a copy that was cut short is never started.
 			own := "curfew-" + rand.Text()
 			a.copy(own, helper, tar.Header{Mode: 0o555})
@@ -108,7 +106,7 @@ func (b Backend) fillHelper(ctx context.Context, client *engine.Client, name, im
 			a.file("complete", nil, 0o444)
 		})
 	}
-	return filled, cmp.Or(err, client.Remove(ctx, name))
+	return cmp.Or(err, client.Remove(ctx, name))
 }
 
 // advise adds the next step to a failure to start.

@@ -72,12 +72,13 @@ type launch struct {
 	furnish func(*archive)
 }
 
-// launch starts a helper on a slot's volumes, and gives it its plan.
+// launch starts a helper on a slot's volumes, and gives it its plan. It tries twice: the helper's volume may be half
+// filled, by a run that was killed or by one of another state folder that is filling it now.
 func (b Backend) launch(ctx context.Context, client *engine.Client, s *slot, what launch, status *status) (*line, error) {
 	var failure error
 	for _, again := range []bool{false, true} {
-		helper, filled, err := b.install(ctx, client, s, what.image, again, status)
-		if err != nil || again && !filled {
+		helper, err := b.install(ctx, client, s, what.image, again, status)
+		if err != nil {
 			return nil, cmp.Or(failure, err)
 		}
 		status.say("starting a container...")
