@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -15,6 +18,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"curfew/internal/disk"
+	"curfew/internal/fault"
 	"curfew/internal/gateway/model"
 )
 
@@ -75,8 +79,13 @@ func (f Finder) codex() (*Login, error) {
 	dir := f.dir("CODEX_HOME", ".codex")
 	var settings codexSettings
 	for _, name := range codexConfigs(f.Command) {
-		if text, err := disk.ReadText(filepath.Join(dir, name), maxFile); err == nil {
-			_ = toml.Unmarshal([]byte(text), &settings) // Codex itself reports a broken file
+		text, err := disk.ReadText(filepath.Join(dir, name), maxFile)
+		if err == nil {
+			err = toml.Unmarshal([]byte(text), &settings)
+		}
+		// The file may name another provider, and the Codex inside never sees it.
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && AgentOf(f.Command) == Codex {
+			return nil, fault.Hint(fmt.Errorf("can't tell Codex's provider from %s: %w", filepath.Join(dir, name), err), "correct that file")
 		}
 	}
 	provider, known := settings.provider()

@@ -132,6 +132,18 @@ func TestGeminisClientIsFoundBehindAShim(t *testing.T) {
 	}
 }
 
+func TestABrokenCodexFileDoesNotFallBackToOpenAI(t *testing.T) {
+	for _, name := range []string{"config.toml", "work.config.toml"} {
+		f := user(t, "OPENAI_API_KEY=secret-key", "~/.codex/"+name+"=model_provider = ollama")
+		f.Command = []string{"codex", "-p", "work"}
+		if _, err := f.Find(); err == nil || !strings.Contains(err.Error(), name) || fault.HintOf(err) == "" {
+			t.Errorf("%s gave %v", name, err)
+		}
+		f.Command = []string{"claude"}
+		find(t, f, Claude)
+	}
+}
+
 func TestACodexProfileChoosesTheProvider(t *testing.T) {
 	f := user(t, "OPENAI_API_KEY=secret-key", "ROUTER_KEY=secret-router",
 		"~/.codex/config.toml=[model_providers.r]\nbase_url = 'https://router.test/v1'",
