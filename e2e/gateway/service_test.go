@@ -7,11 +7,13 @@ import (
 	"net"
 	"net/http"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
 	"curfew/internal/lab"
+	"curfew/internal/lab/labgithub"
 	"curfew/internal/lab/labmodel"
 )
 
@@ -99,5 +101,24 @@ func TestABoundEndsTheService(t *testing.T) {
 	}
 	if _ = s.Wait(); s.ProcessState.ExitCode() != 124 {
 		t.Errorf("it exited with %s", s.ProcessState)
+	}
+}
+
+// As in the Compose layout, the service has the token and doesn't see the project.
+func TestTheServiceClampsGitHub(t *testing.T) {
+	hub, u, agent := labgithub.Start(t), lab.NewUser(t), lab.NewUser(t)
+	u.Config("[github]\nrepos = ['acme/shop']")
+	u.Env = append(u.Env, "GH_TOKEN="+labgithub.Token)
+	s := startService(t, u, "--listen", "127.0.0.1:0", "--ca-file", "ca.pem")
+	ca := agent.Write("~/ca.pem", u.Read("ca.pem"))
+	agent.Env = append(agent.Env, "https_proxy=http://127.0.0.1:"+s.port, "GIT_SSL_CAINFO="+ca, "SSL_CERT_FILE="+ca, "GH_TOKEN=placeholder")
+	agent.Sh(`git clone -q https://github.com/acme/shop.git .; git checkout -qb agent/fix; echo fixed >fix; git add fix; git commit -qm Fix
+		git push -qu origin HEAD; gh pr create -t Fix -b Body`)
+	lab.Run(t, agent.Command("git", "push", "origin", "HEAD:main")).Exits(1).Says("(github.branch)")
+	lab.Must(t, s.Process.Signal(syscall.SIGTERM))
+	s.logs("ended")
+	lab.Must(t, s.Wait())
+	if got := hub.Writes(); !slices.Equal(got, []string{"POST /acme/shop.git/git-receive-pack", "mutation createPullRequest"}) {
+		t.Errorf("GitHub saw the writes %q", got)
 	}
 }
